@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(podpool VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Autoscaler for pools of worker pods on Kubernetes")
+
+option(PODPOOL_TESTS "Build the C++ tests, if GoogleTest is installed" ON)
+option(PODPOOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PODPOOL_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Assertions guard the pool's invariants, so they stay on in every build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${PODPOOL_WERROR}>:-Werror>)
+if(PODPOOL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+add_subdirectory(lib)
+
+if(PODPOOL_TESTS)
+  find_package(GTest)
+  if(GTest_FOUND)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

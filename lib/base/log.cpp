@@ -1,0 +1,84 @@
+#include "base/log.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace podpool::log {
+namespace {
+
+struct Output {
+  Output() { set_format(Format::text); }
+
+  void set_format(Format wanted) {
+    format = wanted;
+    const char* pattern = format == Format::json
+                              ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
+                              : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v";
+    logger.set_pattern(pattern, spdlog::pattern_time_type::utc);
+  }
+
+  spdlog::logger logger{"podpool", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  Format format = Format::text;
+};
+
+Output& output() {
+  static Output instance;
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  using namespace spdlog::level;
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, err,
+                              off};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+std::string as_text(std::string_view message, Fields fields) {
+  const auto bare = [](char c) { return c > ' ' && c <= '~' && c != '"' && c != '='; };
+  std::string line(message);
+  for (const Field& field : fields) {
+    line.append(1, ' ').append(field.key).append(1, '=');
+    if (!field.value.empty() && std::ranges::all_of(field.value, bare)) {
+      line += field.value;
+    } else {
+      append_json_string(line, field.value);
+    }
+  }
+  return line;
+}
+
+std::string as_json_members(std::string_view message, Fields fields) {
+  std::string line = R"("message":)";
+  append_json_string(line, message);
+  for (const Field& field : fields) {
+    line.append(",\"").append(field.key).append("\":");
+    if (field.is_number) {
+      line += field.value;
+    } else {
+      append_json_string(line, field.value);
+    }
+  }
+  return line;
+}
+
+}  // namespace
+
+void configure(Level level, Format format) {
+  output().logger.set_level(to_spdlog(level));
+  output().set_format(format);
+}
+
+void write(Level level, std::string_view message, Fields fields) {
+  Output& out = output();
+  if (!out.logger.should_log(to_spdlog(level))) return;
+  const std::string line =
+      out.format == Format::json ? as_json_members(message, fields) : as_text(message, fields);
+  out.logger.log(to_spdlog(level), spdlog::string_view_t(line));
+}
+
+}  // namespace podpool::log

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "pool/reasons.hpp"
+
+namespace podpool {
+
+/// The phase of the worker container, which a sidecar cannot prolong.
+enum class Phase : std::uint8_t { pending, running, succeeded, failed };
+
+/// The little that podpool keeps of a pod, or of a local process that stands in for one.
+struct Pod {
+  std::string name;
+  std::string uid;
+  std::string version;
+  std::string ip;
+  std::string second_ip;  // The other family, in a dual-stack cluster.
+  std::string node;       // Empty until scheduled.
+  std::string reason;     // The cluster's word for why it waits or ended.
+  std::string message;
+  WallTime created;
+  std::uint64_t template_hash = 0;  // 0 if podpool did not make it.
+  std::optional<int> exit_code;
+  Phase phase = Phase::pending;
+  Reason waiting = Reason::starting;
+  bool ready = false;
+  bool terminating = false;
+  bool disrupted = false;  // Evicted or preempted: its end says nothing about the template.
+  bool owned = false;      // Another controller owns it, so it is no pool's member.
+
+  [[nodiscard]] bool finished() const {
+    return phase == Phase::succeeded || phase == Phase::failed;
+  }
+  [[nodiscard]] bool live() const { return !finished() && !terminating; }
+};
+
+}  // namespace podpool
