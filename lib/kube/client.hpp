@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/runtime.hpp"
+#include "kube/access.hpp"
+#include "kube/api_error.hpp"
+#include "kube/exec_plugin.hpp"
+#include "net/http_client.hpp"
+
+namespace podpool::kube {
+
+struct Call {
+  std::string verb;  // As RBAC names it: get, list, watch, create, update, patch or delete.
+  std::string target;
+  std::string body;
+  std::string accept = "application/json";
+  Duration timeout = 40s;  // Beyond the 34 s in which the server answers any single write.
+  std::function<bool()> permit;
+};
+
+/// What a request needs at this moment.
+struct Session {
+  std::shared_ptr<net::HttpClient> http;
+  std::string authorization;
+};
+
+/// Talks to one API server, and keeps up with rotated tokens and certificates.
+/// It repeats nothing but a 401, which was never executed: retrying is the caller's decision.
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  using Observer = std::function<void(std::string_view verb, int code, Duration took)>;
+
+  static Result<std::shared_ptr<Client>> create(Runtime& runtime, AccessOptions options);
+  Client(Runtime& runtime, AccessOptions options, ClusterAccess access);
+
+  [[nodiscard]] const ClusterAccess& access() const { return access_; }
+
+  /// Is told of every request; the code is 0 if no answer came.
+  void observe(Observer observer) { observer_ = std::move(observer); }
+
+  /// The body of a 2xx answer.
+  Async<ApiResult<std::string>> send(Call call);
+  Async<ApiResult<Json>> send_for_json(Call call);
+  /// A 2xx answer whose body is still arriving.
+  Async<ApiResult<std::unique_ptr<net::ResponseStream>>> open(Call call);
+
+  /// Current credentials, for protocols other than plain HTTP.
+  Async<ApiResult<Session>> session();
+  /// Has the credentials read again, because those of this session were refused.
+  void distrust(const Session& refused);
+
+ private:
+  Async<> refresh();
+  void reread_files();
+  Result<void> apply_credentials();
+
+  Runtime& runtime_;
+  AccessOptions options_;
+  ClusterAccess access_;
+  std::optional<PluginCredentials> from_plugin_;
+  Session session_;
+  std::optional<Error> refresh_failure_;
+  Instant refreshed_at_ = Instant::min();
+  Instant refresh_due_ = Instant::min();
+  bool refreshing_ = false;
+  Condition refreshed_;
+  Observer observer_;
+};
+
+}  // namespace podpool::kube

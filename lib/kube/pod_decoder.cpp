@@ -1,0 +1,202 @@
+#include "kube/pod_decoder.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "spec/pod_builder.hpp"
+
+namespace podpool::kube {
+namespace {
+
+using Value = simdjson::simdjson_result<simdjson::dom::element>;
+
+constexpr std::size_t max_message_bytes = 512;
+// With restartPolicy OnFailure a crashing worker never finishes by itself.
+constexpr std::int64_t max_restarts = 3;
+
+template <class T>
+T get_or(const Value& value, T fallback) {
+  T result{};
+  return value.get(result) == simdjson::SUCCESS ? result : fallback;
+}
+std::string_view text(const Value& value) { return get_or<std::string_view>(value, {}); }
+bool exists(const Value& value) { return value.error() == simdjson::SUCCESS && !value.is_null(); }
+
+template <class Predicate>
+Value find_item(const Value& list, const Predicate& wanted) {
+  simdjson::dom::array items;
+  if (list.get(items) == simdjson::SUCCESS) {
+    for (simdjson::dom::element item : items) {
+      const Value value(std::move(item));
+      if (wanted(value)) return value;
+    }
+  }
+  return simdjson::NO_SUCH_FIELD;
+}
+
+Value find_by(const Value& list, std::string_view key, std::string_view wanted) {
+  return find_item(list, [&](const Value& item) { return text(item[key]) == wanted; });
+}
+
+void explain(Pod& pod, const Value& source) {
+  pod.reason = shorten(text(source["reason"]), max_message_bytes);
+  pod.message = shorten(trim(text(source["message"])), max_message_bytes);
+}
+
+std::string_view worker_name(const Value& object, std::string_view preferred) {
+  const Value containers = object["spec"]["containers"];
+  const auto annotated = text(object["metadata"]["annotations"][default_container_annotation]);
+  for (const std::string_view name : {annotated, preferred}) {
+    if (exists(find_by(containers, "name", name))) return name;
+  }
+  return exists(containers) ? text(containers.at(0)["name"]) : preferred;
+}
+
+Reason waiting_reason(const Value& container) {
+  const std::string_view reason = text(container["state"]["waiting"]["reason"]);
+  if (reason.find("Image") != reason.npos || reason == "RegistryUnavailable") {
+    return Reason::image_pull;
+  }
+  if (reason == "CrashLoopBackOff") return Reason::workers_failing;
+  return reason.ends_with("Error") ? Reason::container_config : Reason::starting;
+}
+
+void read_wait(Pod& pod, const Value& status) {
+  const Value scheduled = find_by(status["conditions"], "type", "PodScheduled");
+  if (text(scheduled["status"]) == "False") {
+    pod.waiting = Reason::unschedulable;
+    explain(pod, scheduled);
+    return;
+  }
+  const auto in_trouble = [](const Value& item) {
+    return waiting_reason(item) != Reason::starting;
+  };
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    if (const Value container = find_item(status[list], in_trouble); exists(container)) {
+      pod.waiting = waiting_reason(container);
+      explain(pod, container["state"]["waiting"]);
+      return;
+    }
+  }
+}
+
+void read_end(Pod& pod, const Value& terminated) {
+  pod.exit_code = static_cast<int>(get_or<std::int64_t>(terminated["exitCode"], 0));
+  pod.phase = pod.exit_code == 0 ? Phase::succeeded : Phase::failed;
+  explain(pod, terminated);
+}
+
+void read_phase(Pod& pod, const Value& object, std::string_view container) {
+  const Value status = object["status"];
+  const Value worker = find_by(status["containerStatuses"], "name", worker_name(object, container));
+  const Value ended = worker["state"]["terminated"];
+  const std::string_view phase = text(status["phase"]);
+  const auto failed = [](const Value& item) {
+    return get_or<std::int64_t>(item["state"]["terminated"]["exitCode"], 0) != 0;
+  };
+
+  if (phase == "Succeeded" || phase == "Failed") {
+    const Value failed_init = find_item(status["initContainerStatuses"], failed);
+    if (exists(ended) || exists(failed_init)) {
+      read_end(pod, exists(ended) ? ended : failed_init["state"]["terminated"]);
+    }
+    // The pod's own reason, such as Evicted, says more than its container's.
+    if (exists(status["reason"])) explain(pod, status);
+    if (exists(status["reason"]) || !exists(ended)) {
+      pod.phase = phase == "Failed" ? Phase::failed : Phase::succeeded;
+    }
+  } else if (exists(ended) &&
+             !(failed(worker) && text(object["spec"]["restartPolicy"]) == "OnFailure")) {
+    read_end(pod, ended);
+  } else if (waiting_reason(worker) == Reason::workers_failing &&
+             get_or<std::int64_t>(worker["restartCount"], 0) >= max_restarts) {
+    read_end(pod, worker["lastState"]["terminated"]);
+    pod.phase = Phase::failed;
+    explain(pod, worker["state"]["waiting"]);
+  } else if (phase == "Running" && !exists(worker["state"]["waiting"]) && !exists(ended)) {
+    pod.phase = Phase::running;
+    pod.ready = text(find_by(status["conditions"], "type", "Ready")["status"]) != "False";
+  } else {
+    read_wait(pod, status);
+  }
+}
+
+Pod read_pod(const Value& object, std::string_view container) {
+  const Value metadata = object["metadata"];
+  const Value status = object["status"];
+  Pod pod;
+  pod.name = text(metadata["name"]);
+  pod.uid = text(metadata["uid"]);
+  pod.version = text(metadata["resourceVersion"]);
+  pod.created = parse_timestamp(text(metadata["creationTimestamp"])).value_or(WallTime());
+  pod.terminating = exists(metadata["deletionTimestamp"]);
+  pod.template_hash =
+      parse_integer<std::uint64_t>(text(metadata["annotations"][template_hash_annotation]), 16)
+          .value_or(0);
+  const auto controls = [](const Value& owner) { return get_or(owner["controller"], false); };
+  pod.owned = exists(find_item(metadata["ownerReferences"], controls));
+  pod.node = text(object["spec"]["nodeName"]);
+  pod.ip = text(status["podIP"]);
+  pod.second_ip = text(status["podIPs"].at(1)["ip"]);
+  read_phase(pod, object, container);
+  pod.disrupted =
+      text(status["reason"]) == "Evicted" ||
+      text(find_by(status["conditions"], "type", "DisruptionTarget")["status"]) == "True";
+  return pod;
+}
+
+/// Events are small and many, so they share a parser and its buffers.
+simdjson::dom::parser& shared_parser() {
+  thread_local simdjson::dom::parser parser;
+  return parser;
+}
+
+ApiError unreadable(std::string_view what) {
+  return {.reason = std::string(unreadable_reason),
+          .message = "the API server sent an unreadable " + std::string(what),
+          .maybe_applied = true};
+}
+
+}  // namespace
+
+ApiResult<Pod> decode_pod(std::string_view json, std::string_view container) {
+  Pod pod = read_pod(shared_parser().parse(json.data(), json.size()), container);
+  if (pod.uid.empty()) return unreadable("pod");
+  return pod;
+}
+
+ApiResult<PodPage> decode_pod_page(std::string_view json, std::string_view container) {
+  simdjson::dom::parser parser;  // Its own, so that a page's worth of buffers is not kept.
+  const Value root = parser.parse(json.data(), json.size());
+  PodPage page{.version = std::string(text(root["metadata"]["resourceVersion"])),
+               .continue_token = std::string(text(root["metadata"]["continue"]))};
+  // An answer that is not a list must never pass for an empty one.
+  if (page.version.empty() || root["items"].error() != simdjson::SUCCESS) return unreadable("list");
+  const auto is_nameless = [&](const Value& item) {
+    return page.pods.emplace_back(read_pod(item, container)).name.empty();
+  };
+  if (exists(find_item(root["items"], is_nameless))) return unreadable("list");
+  return page;
+}
+
+ApiResult<WatchEvent> decode_watch_event(std::string_view json, std::string_view container) {
+  const Value root = shared_parser().parse(json.data(), json.size());
+  const std::string_view type = text(root["type"]);
+  if (type == "ERROR") {
+    const auto event = parse_json(json);
+    return event ? ApiError::from_status(value_at(*event, "/object")) : unreadable("watch error");
+  }
+  WatchEvent event{.pod = read_pod(root["object"], container)};
+  if (type == "DELETED") event.type = WatchEvent::Type::deleted;
+  if (type == "BOOKMARK") event.type = WatchEvent::Type::bookmark;
+  const bool known = type == "ADDED" || type == "MODIFIED" || type == "DELETED";
+  if (event.pod.version.empty() || (type != "BOOKMARK" && (!known || event.pod.name.empty()))) {
+    return unreadable("watch event");
+  }
+  return event;
+}
+
+}  // namespace podpool::kube

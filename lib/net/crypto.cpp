@@ -1,0 +1,56 @@
+#include "net/crypto.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace podpool::net {
+namespace {
+
+const unsigned char* bytes(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+unsigned char* writable_bytes(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
+
+}  // namespace
+
+Digest sha256(std::string_view data) {
+  Digest digest{};
+  SHA256(bytes(data), data.size(), digest.data());
+  return digest;
+}
+
+std::string to_hex(const Digest& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
+
+bool same_digest(const Digest& a, const Digest& b) {
+  return CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+std::string base64_encode(std::string_view data) {
+  std::string text((data.size() + 2) / 3 * 4 + 1, '\0');
+  const int size =
+      EVP_EncodeBlock(writable_bytes(text), bytes(data), static_cast<int>(data.size()));
+  text.resize(static_cast<std::size_t>(size));
+  return text;
+}
+
+std::optional<std::string> base64_decode(std::string_view text) {
+  std::string packed(text);
+  std::erase_if(packed, [](unsigned char c) { return std::isspace(c) != 0; });
+  std::string data(packed.size(), '\0');
+  const int size =
+      EVP_DecodeBlock(writable_bytes(data), bytes(packed), static_cast<int>(packed.size()));
+  const auto padding = std::ranges::count(packed, '=');
+  if (size < padding) return std::nullopt;
+  data.resize(static_cast<std::size_t>(size - padding));
+  return data;
+}
+
+}  // namespace podpool::net

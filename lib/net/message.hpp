@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace podpool::net {
+
+class Headers {
+ public:
+  using Entry = std::pair<std::string, std::string>;
+
+  void add(std::string_view name, std::string_view value) { entries_.emplace_back(name, value); }
+
+  /// The first value of this name, in any case; empty if there is none.
+  [[nodiscard]] std::string_view get(std::string_view name) const;
+
+  [[nodiscard]] auto begin() const { return entries_.begin(); }
+  [[nodiscard]] auto end() const { return entries_.end(); }
+
+  /// Appends the header lines. Control characters become spaces, so no value can add a line.
+  void write_to(std::string& out) const;
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string target;  // Path and query, already percent-encoded.
+  Headers headers;
+  std::string body;
+};
+
+struct Response {
+  int status = 200;
+  Headers headers;
+  std::string body;
+};
+
+/// "Not Found" for 404.
+std::string_view status_phrase(int status);
+
+}  // namespace podpool::net
