@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+namespace podpool {
+
+struct Retirement {
+  std::string uid;
+  std::string ip;
+  WallTime at;
+
+  bool operator==(const Retirement&) const = default;
+};
+
+enum class BlockState : std::uint8_t { pending, running, succeeded, failed, cancelled };
+
+inline constexpr auto block_state_names =
+    std::to_array<std::string_view>({"pending", "running", "succeeded", "failed", "cancelled"});
+
+inline std::string_view name_of(BlockState state) {
+  return block_state_names.at(static_cast<std::size_t>(state));
+}
+
+struct Block {
+  std::string pod;      // Chosen at submission, so that no leader can make a second one.
+  std::string command;  // Dropped once the pod exists.
+  std::uint64_t command_hash = 0;
+  WallTime since;                          // Of submission; once finished, of its end.
+  BlockState state = BlockState::pending;  // Never `running`: the pod itself says that.
+  bool launched = false;
+  std::optional<int> exit_code;
+  std::string reason;
+
+  [[nodiscard]] bool finished() const { return state != BlockState::pending; }
+  bool operator==(const Block&) const = default;
+};
+
+/// What a pool's callers have asked for. It is stored before it is answered or acted on.
+struct Intent {
+  std::int64_t serial = 0;  // Makes each write differ from the last.
+  int target = 0;
+  std::chrono::seconds ttl{};
+  bool busy_in_force = false;
+  std::map<std::string, Retirement, std::less<>> retired;  // By pod name.
+  std::map<std::string, Block, std::less<>> blocks;        // By id.
+
+  bool operator==(const Intent&) const = default;
+};
+
+}  // namespace podpool

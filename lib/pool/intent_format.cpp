@@ -1,0 +1,121 @@
+#include "pool/intent_format.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace podpool {
+namespace {
+
+constexpr std::int64_t max_int = std::numeric_limits<int>::max();
+constexpr std::int64_t max_millis = 9'000'000'000'000;
+
+std::int64_t to_millis(WallTime time) { return time.time_since_epoch() / 1ms; }
+
+Json encode_block(const Block& block) {
+  Json json{{"pod", block.pod},
+            {"hash", fmt::format("{:x}", block.command_hash)},
+            {"since", to_millis(block.since)},
+            {"state", name_of(block.state)},
+            {"launched", block.launched}};
+  if (!block.command.empty()) json["command"] = block.command;
+  if (block.exit_code) json["exitCode"] = *block.exit_code;
+  if (!block.reason.empty()) json["reason"] = block.reason;
+  return json;
+}
+
+std::int64_t number(const Json& value, std::string_view what, std::int64_t least,
+                    std::int64_t most) {
+  if (value.is_number_integer() && value >= least && value <= most) {
+    return value.get<std::int64_t>();
+  }
+  throw std::invalid_argument(fmt::format("{} is not a valid number", what));
+}
+
+WallTime moment(const Json& value) {
+  return WallTime(1ms * number(value, "a time", 0, max_millis));
+}
+
+Block decode_block(const Json& json) {
+  const auto* state = std::ranges::find(block_state_names, json.at("state").get<std::string>());
+  const auto hash = parse_integer<std::uint64_t>(json.at("hash").get<std::string>(), 16);
+  if (state == block_state_names.end() || !hash) throw std::invalid_argument("a block is invalid");
+  Block block{.pod = json.at("pod").get<std::string>(),
+              .command = json.value("command", ""),
+              .command_hash = *hash,
+              .since = moment(json.at("since")),
+              .state = static_cast<BlockState>(state - block_state_names.begin()),
+              .launched = json.at("launched").get<bool>(),
+              .reason = json.value("reason", "")};
+  if (json.contains("exitCode")) {
+    block.exit_code = static_cast<int>(number(json["exitCode"], "exitCode", -max_int - 1, max_int));
+  }
+  return block;
+}
+
+Intent decode_version_1(const Json& json) {
+  Intent intent{.serial = number(json.at("serial"), "serial", 0, max_millis),
+                .target = static_cast<int>(number(json.at("target"), "target", 0, max_int)),
+                .ttl = 1s * number(json.at("ttlSeconds"), "ttlSeconds", 0, max_int),
+                .busy_in_force = json.at("busyInForce").get<bool>()};
+  for (const auto& [name, entry] : json.at("retired").get_ref<const Json::object_t&>()) {
+    intent.retired[name] = {entry.at(0).get<std::string>(), entry.at(1).get<std::string>(),
+                            moment(entry.at(2))};
+  }
+  for (const auto& [id, entry] : json.at("blocks").get_ref<const Json::object_t&>()) {
+    intent.blocks[id] = decode_block(entry);
+  }
+  return intent;
+}
+
+}  // namespace
+
+std::string encode_intent(const Intent& intent) {
+  Json json{{"version", state_format_version},
+            {"serial", intent.serial},
+            {"target", intent.target},
+            {"ttlSeconds", intent.ttl.count()},
+            {"busyInForce", intent.busy_in_force},
+            {"retired", Json::object()},
+            {"blocks", Json::object()}};
+  for (const auto& [name, entry] : intent.retired) {
+    json["retired"][name] = Json::array({entry.uid, entry.ip, to_millis(entry.at)});
+  }
+  for (const auto& [id, block] : intent.blocks) json["blocks"][id] = encode_block(block);
+  return to_text(json);
+}
+
+Result<Intent> decode_intent(std::string_view text) {
+  const auto json = parse_json(text);
+  if (!json) return json.error().during("is damaged");
+  try {
+    const auto version = number(json->at("version"), "version", 1, max_int);
+    if (version > state_format_version) {
+      return Error{fmt::format("has format version {}, from a newer podpool; this one reads {}",
+                               version, state_format_version)};
+    }
+    return decode_version_1(*json);
+  } catch (const std::exception& error) {
+    return Error{error.what()}.during("is damaged");
+  }
+}
+
+std::size_t stored_size(std::string_view name, const Retirement& retirement) {
+  constexpr std::size_t punctuation_and_time = 25;
+  return name.size() + retirement.uid.size() + retirement.ip.size() + punctuation_and_time;
+}
+
+std::size_t stored_size(std::string_view id, const Block& block) {
+  constexpr std::size_t keys_and_numbers = 160;
+  std::string texts;
+  append_json_string(texts, block.command);
+  append_json_string(texts, block.reason);
+  return id.size() + block.pod.size() + texts.size() + keys_and_numbers;
+}
+
+}  // namespace podpool

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "pool/worker.hpp"
+#include "pool/write_result.hpp"
+
+namespace podpool {
+
+/// Creates that the watch has not yet shown. Each holds its place in the pool until it is seen,
+/// refused, or missing from a list that is new enough to prove that it will never appear.
+class Launches {
+ public:
+  /// Longer than the API server keeps working on a create whose caller it gave up on.
+  static constexpr Duration settling_time = 40s;
+
+  [[nodiscard]] int size() const { return static_cast<int>(launches_.size()); }
+  [[nodiscard]] bool contains(const std::string& name) const { return launches_.contains(name); }
+
+  /// Those whose reply was lost. Sending one again under the same name cannot make a second pod.
+  [[nodiscard]] const std::set<std::string>& uncertain() const { return uncertain_; }
+
+  /// When one of them will have gone unseen for so long that only a fresh list can settle it.
+  [[nodiscard]] Instant overdue_at() const {
+    return replied_.empty() ? never : replied_.begin()->first + settling_time;
+  }
+
+  void on_sent(const std::string& name);
+
+  /// `seen` is the roster's worker of that name, if there is one by now. `name_is_ours` says that
+  /// nobody else can have taken the name, so that a conflict means that the pod exists.
+  void on_reply(const std::string& name, const WriteResult& result, const Worker* seen,
+                bool name_is_ours, Instant now);
+
+  void on_seen(const Pod& pod);
+
+  /// Drops what a list begun at `started` should have shown. Returns those that did once exist.
+  std::vector<Pod> on_listed(Instant started);
+
+ private:
+  struct Launch {
+    std::string uid;  // From the reply, if there was one.
+    Instant replied_at = never;
+    bool in_flight = false;
+    bool repeated = false;
+  };
+  using Entry = std::map<std::string, Launch>::iterator;
+
+  void await_sighting(Entry entry, bool certain, Instant since);
+  void unlist(Entry entry);
+  void erase(Entry entry);
+
+  std::map<std::string, Launch> launches_;
+  std::set<std::string> uncertain_;
+  std::set<std::pair<Instant, std::string>> replied_;
+};
+
+}  // namespace podpool

@@ -1,0 +1,196 @@
+// What the cluster does to a pool: lists, watch events, and the replies to our writes.
+#include <fmt/core.h>
+
+#include "pool/pool_state.hpp"
+
+namespace podpool {
+namespace {
+
+constexpr std::size_t failures_kept = 10;
+constexpr Duration bench_after_conflict = 500ms;
+constexpr Duration bench_after_refusal = 10s;
+// The quota's count lags a little behind a deletion.
+constexpr Duration quota_release_time = 1s;
+
+std::string describe(const Failure& failure) {
+  std::string text =
+      fmt::format("{} ended soon after it was created: {}", failure.name, failure.reason);
+  if (failure.exit_code) text += fmt::format(", exit code {}", *failure.exit_code);
+  if (!failure.message.empty()) text += ": " + failure.message;
+  return text;
+}
+
+Failure failure_of(const Pod& pod, bool timed_out, WallTime time) {
+  Failure failure{pod.name, pod.reason, pod.message, pod.exit_code, time};
+  if (timed_out) {
+    failure.reason = "StartupTimeout";
+    failure.message = pod.message.empty() ? pod.reason : pod.message;
+  } else if (failure.reason.empty()) {
+    failure.reason = pod.phase == Phase::failed ? "Failed" : "Completed";
+  }
+  return failure;
+}
+
+}  // namespace
+
+void PoolState::on_list_started(Instant now) {
+  list_started_ = now;
+  ++list_number_;
+  listing_ = true;
+}
+
+News PoolState::on_pod_listed(Pod pod, const Moment& at) {
+  // Pages go straight into the roster, because a second copy of a large pool would double its
+  // memory. Until the last page has shown who is missing, the counts may be too high to act on.
+  view_is_whole_ = false;
+  return on_pod_changed(std::move(pod), at);
+}
+
+void PoolState::on_list_finished(const Moment& at) {
+  for (const Worker* worker : roster_.all()) {
+    if (!worker->gone && worker->listing != list_number_) mark_gone(*worker, at);
+  }
+  for (Pod& pod : launches_.on_listed(list_started_)) {
+    if (roster_.find(pod.name) == nullptr) remember_departed(std::move(pod), at.now);
+  }
+  listing_ = false;
+  listed_ = view_is_whole_ = true;
+}
+
+News PoolState::on_pod_changed(Pod pod, const Moment& at) {
+  launches_.on_seen(pod);
+  const Worker* worker = roster_.find(pod.name);
+  if (pod.owned) {
+    if (worker != nullptr && !worker->gone) mark_gone(*worker, at);
+    return {};
+  }
+  // A pod that comes back into the selector starts afresh, unless it was retired.
+  const bool same = worker != nullptr && worker->pod.uid == pod.uid;
+  if (!same || worker->gone) {
+    worker = &roster_.add(
+        {.pod = {.name = pod.name}, .first_seen = at.now, .retired = same && worker->retired});
+  } else if (worker->pod.finished() && !pod.finished()) {
+    // Its container was restarted before we could purge it. It has left all the same.
+    pod.phase = worker->pod.phase;
+  }
+
+  News news;
+  roster_.edit(*worker, [&](Worker& entry) {
+    // The IP can blink empty as a pod ends, but the worker may still be named by it.
+    if (pod.ip.empty()) {
+      pod.ip = std::move(entry.pod.ip);
+      pod.second_ip = std::move(entry.pod.second_ip);
+    }
+    entry.pod = std::move(pod);
+    entry.listing = list_number_;
+    const bool running = entry.occupies() && entry.pod.phase == Phase::running;
+    entry.was_ready = entry.was_ready || (running && entry.pod.ready);
+    if (running && !std::exchange(entry.has_run, true) && listed_) {
+      news.startup_time = at.now - entry.first_seen;
+      entry.proven_at = at.now + proving_time;
+    }
+    derive(entry);
+  });
+  news.failure = note_departure(*worker, at).failure;
+  return news;
+}
+
+News PoolState::on_pod_gone(Pod pod, const Moment& at) {
+  const std::string name = pod.name;
+  const std::string uid = pod.uid;
+  pod.terminating = true;
+  News news = on_pod_changed(std::move(pod), at);
+  const Worker* worker = roster_.find(name);
+  if (worker != nullptr && worker->pod.uid == uid && !worker->gone) mark_gone(*worker, at);
+  return news;
+}
+
+void PoolState::mark_gone(const Worker& worker, const Moment& at) {
+  // Noted first, because a worker that is gone must have the time at which it left.
+  roster_.edit(worker, [](Worker& entry) { entry.pod.terminating = true; });
+  note_departure(worker, at);
+  roster_.edit(worker, [](Worker& entry) { entry.gone = true; });
+  if (creates_.trouble() && creates_.trouble()->reason == Reason::quota_exceeded) {
+    creates_.probe_by(at.now + quota_release_time);
+  }
+}
+
+void PoolState::remember_departed(Pod pod, Instant left_at) {
+  roster_.add({.pod = std::move(pod),
+               .first_seen = left_at,
+               .left_at = left_at,
+               .gone = true,
+               .surplus = roster_.counts().staying >= target_,
+               .interrupted = true});
+}
+
+News PoolState::note_departure(const Worker& worker, const Moment& at) {
+  if (worker.occupies() || worker.left_at != never) return {};
+  const Pod& pod = worker.pod;
+  const bool by_us = worker.removal != Removal::none;
+  const bool timed_out = by_us && worker.delete_reason == DeleteReason::startup_timeout;
+  const bool by_itself = !by_us && !worker.retired && !pod.terminating;
+  const bool young = !worker.has_run || (worker.proven_at != never && at.now < worker.proven_at);
+  const bool blamed = started_ && policy_.mode == PoolMode::replicas && !worker.outdated &&
+                      (timed_out || (by_itself && young && !pod.disrupted));
+  const bool surplus = (by_us && worker.delete_reason == DeleteReason::shrink) ||
+                       roster_.counts().staying >= target_;
+  roster_.edit(worker, [&](Worker& entry) {
+    entry.left_at = at.now;
+    entry.proven_at = never;
+    entry.surplus = surplus;
+    entry.interrupted = by_us || pod.terminating;
+    entry.blamed = blamed;
+  });
+
+  const Failure failure = failure_of(pod, timed_out, at.wall);
+  if (blamed) crash_loop_.on_early_end(describe(failure), at.now, at.random);
+  const bool failed = timed_out || (by_itself && pod.phase == Phase::failed);
+  if (!failed && !(blamed && crash_loop_.tripped())) return {};
+  failures_.push_front(failure);
+  if (failures_.size() > failures_kept) failures_.pop_back();
+  return {.failure = failure};
+}
+
+Pacer::Ticket PoolState::on_create_sent(const std::string& name, Instant now) {
+  launches_.on_sent(name);
+  if (crash_loop_.tripped()) crash_loop_.on_probe_sent(now);
+  return creates_.on_sent(now);
+}
+
+void PoolState::on_create_reply(const std::string& name, Pacer::Ticket ticket,
+                                const WriteResult& result, const Moment& at) {
+  launches_.on_reply(name, result, roster_.find(name), policy_.mode == PoolMode::blocks, at.now);
+  creates_.on_reply(ticket, result, at.now, at.random);
+}
+
+Pacer::Ticket PoolState::on_delete_sent(const Worker& worker, DeleteReason reason, Instant now) {
+  roster_.edit(worker, [&](Worker& entry) {
+    entry.removal = Removal::sent;
+    entry.delete_reason = reason;
+  });
+  return deletes_.on_sent(now);
+}
+
+News PoolState::on_delete_reply(const std::string& name, const std::string& uid,
+                                Pacer::Ticket ticket, const WriteResult& result, const Moment& at) {
+  deletes_.on_reply(ticket, result, at.now, at.random);
+  const Worker* worker = roster_.find(name);
+  if (worker == nullptr || worker->pod.uid != uid || worker->removal != Removal::sent) return {};
+
+  roster_.edit(*worker, [&](Worker& entry) {
+    if (result.outcome == Outcome::done) {
+      entry.removal = Removal::accepted;
+    } else if (result.outcome == Outcome::withdrawn) {
+      entry.removal = Removal::none;
+    } else {
+      const bool lasting = result.trouble.reason == Reason::forbidden ||
+                           result.trouble.reason == Reason::invalid_template;
+      entry.removal = Removal::benched;
+      entry.benched_until = at.now + (lasting ? bench_after_refusal : bench_after_conflict);
+    }
+  });
+  return note_departure(*worker, at);
+}
+
+}  // namespace podpool

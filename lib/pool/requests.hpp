@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "pool/intent.hpp"
+#include "pool/pool_state.hpp"
+
+/// What scale calls do to a pool's Intent. Each leaves it untouched if it refuses.
+namespace podpool {
+
+/// A ConfigMap holds 1 MiB.
+inline constexpr std::size_t max_stored_bytes = 1'000'000;
+
+struct Refusal {
+  enum class Kind : std::uint8_t { unavailable, conflict, not_found, full };
+  Kind kind = Kind::unavailable;
+  std::string message;
+};
+
+struct ScaleRequest {
+  std::optional<std::int64_t> at_least;
+  std::optional<std::int64_t> target;
+  std::vector<std::string> retire;
+  std::optional<std::vector<std::string>> busy;
+  std::optional<std::chrono::seconds> ttl;
+};
+
+struct ScaleOutcome {
+  bool changed = false;
+  std::optional<std::int64_t> requested;  // If it had to be clamped.
+  std::vector<std::string> removed;
+  std::vector<std::string> unknown;
+  std::vector<std::string> ambiguous;
+};
+
+Result<ScaleOutcome, Refusal> apply_scale(Intent& intent, const ScaleRequest& request,
+                                          const PoolState& state, const Moment& at);
+
+/// The scheduler has gone quiet for the whole TTL. Returns whether anything changed.
+bool apply_ttl_expiry(Intent& intent, const PoolPolicy& policy);
+
+/// Drops the retirements of pods that are gone, but for the latest few.
+void forget_old_retirements(Intent& intent, const Roster& roster, WallTime now);
+
+/// With nothing stored, the pods that are already there are kept.
+Intent first_intent(const PoolState& state);
+
+}  // namespace podpool

@@ -1,0 +1,118 @@
+#include "pool/roster.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace podpool {
+namespace {
+
+int worth(const Worker& worker) {
+  if (worker.pod.phase == Phase::pending) return worker.pod.node.empty() ? 0 : 1;
+  if (!worker.pod.ready) return 2;
+  return worker.outdated ? 3 : 4;
+}
+
+}  // namespace
+
+bool Roster::ByExpendability::operator()(const Worker* a, const Worker* b) const {
+  return std::tuple(worth(*a), b->pod.created, b->serial) <
+         std::tuple(worth(*b), a->pod.created, a->serial);
+}
+
+bool Roster::ByDeadline::operator()(const Worker* a, const Worker* b) const {
+  return std::pair(deadline_of(*a), a->serial) < std::pair(deadline_of(*b), b->serial);
+}
+
+bool Roster::ByDeparture::operator()(const Worker* a, const Worker* b) const {
+  return std::pair(a->left_at, a->serial) < std::pair(b->left_at, b->serial);
+}
+
+Instant Roster::deadline_of(const Worker& worker) {
+  if (worker.gone) return worker.left_at + departure_memory;
+  return std::min(worker.proven_at, worker.benched_until);
+}
+
+const Worker* Roster::find(std::string_view name) const {
+  const auto found = workers_.find(name);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+std::vector<const Worker*> Roster::at_ip(const std::string& ip) const {
+  std::vector<const Worker*> found;
+  for (auto at = by_ip_.lower_bound({ip, 0}); at != by_ip_.end() && at->first.first == ip; ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+std::vector<const Worker*> Roster::all() const {
+  std::vector<const Worker*> found;
+  found.reserve(workers_.size());
+  for (const auto& entry : workers_) found.push_back(&entry.second);
+  return found;
+}
+
+const Worker* Roster::next_due() const {
+  return deadlines_.empty() ? nullptr : *deadlines_.begin();
+}
+
+const Worker& Roster::add(Worker worker) {
+  if (const Worker* namesake = find(worker.pod.name)) erase(*namesake);
+  worker.serial = next_serial_++;
+  std::string name = worker.pod.name;
+  const Worker& added = workers_.emplace(std::move(name), std::move(worker)).first->second;
+  index(added, true);
+  return added;
+}
+
+void Roster::erase(const Worker& worker) {
+  index(worker, false);
+  workers_.erase(workers_.find(worker.pod.name));
+}
+
+void Roster::index_ip(const Worker& worker, std::string_view ip, bool adding) {
+  if (ip.empty()) return;
+  if (adding) {
+    by_ip_.emplace(std::pair(ip, worker.serial), &worker);
+  } else {
+    by_ip_.erase({ip, worker.serial});
+  }
+}
+
+void Roster::index(const Worker& worker, bool adding) {
+  const int step = adding ? 1 : -1;
+  const auto count = [&](int& counter, bool applies) { counter += applies ? step : 0; };
+  const auto list = [&](auto& set, bool applies) {
+    if (applies && adding) set.insert(&worker);
+    if (applies && !adding) set.erase(&worker);
+  };
+  const Pod& pod = worker.pod;
+
+  count(counts_.pending, worker.is_pending());
+  count(counts_.running, worker.is_running());
+  count(counts_.terminating, worker.is_terminating());
+  count(counts_.occupying, worker.occupies());
+  count(counts_.staying, worker.stays());
+  count(counts_.starting, worker.occupies() && !worker.was_ready);
+  count(counts_.busy, worker.occupies() && !worker.retired && worker.busy);
+
+  const bool deletable = !worker.gone && !pod.terminating && worker.removal == Removal::none;
+  const bool idle = worker.stays() && !worker.busy;
+  const bool stale = idle && worker.outdated && pod.phase == Phase::pending;
+  list(expendable_, idle);
+  list(unstarted_, idle && !worker.was_ready);
+  list(doomed_, deletable && (worker.retired || pod.phase == Phase::succeeded || stale));
+  list(failed_, deletable && !worker.retired && pod.phase == Phase::failed);
+  list(deadlines_, deadline_of(worker) != never);
+  list(departed_, worker.gone);
+  index_ip(worker, pod.ip, adding);
+  index_ip(worker, pod.second_ip, adding);
+
+  if (!worker.is_pending()) return;
+  const auto reason = static_cast<std::size_t>(pod.waiting);
+  waiting_.at(reason) += step;
+  const std::string& message = pod.message.empty() ? pod.reason : pod.message;
+  if ((messages_.at(reason)[message] += step) == 0) messages_.at(reason).erase(message);
+}
+
+}  // namespace podpool

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "pool/worker.hpp"
+
+namespace podpool {
+
+/// A pool's workers, with the counts and orders that a pass needs. Each change keeps them up to
+/// date, so that no pass and no status request has to look at every worker.
+class Roster {
+ public:
+  struct Counts {
+    int pending = 0;
+    int running = 0;
+    int terminating = 0;
+    int occupying = 0;
+    int staying = 0;
+    int starting = 0;  // Live, and never yet ready.
+    int busy = 0;
+  };
+
+  struct ByArrival {
+    bool operator()(const Worker* a, const Worker* b) const { return a->serial < b->serial; }
+  };
+  /// Unscheduled, starting, unready, outdated, idle; and within each, the newest first.
+  struct ByExpendability {
+    bool operator()(const Worker* a, const Worker* b) const;
+  };
+  using Queue = std::set<const Worker*, ByArrival>;
+
+  Roster() = default;
+  Roster(const Roster&) = delete;
+  Roster& operator=(const Roster&) = delete;
+
+  [[nodiscard]] const Worker* find(std::string_view name) const;
+  /// The workers that hold this IP or lately did.
+  [[nodiscard]] std::vector<const Worker*> at_ip(const std::string& ip) const;
+  /// In no particular order.
+  [[nodiscard]] std::vector<const Worker*> all() const;
+
+  /// Takes the place of any worker of the same name.
+  const Worker& add(Worker worker);
+  void erase(const Worker& worker);
+
+  /// The only way to change a worker. Its name and serial must stay.
+  template <class Change>
+  void edit(const Worker& worker, const Change& change) {
+    Worker& entry = workers_.find(worker.pod.name)->second;
+    index(entry, false);
+    change(entry);
+    index(entry, true);
+  }
+
+  [[nodiscard]] const Counts& counts() const { return counts_; }
+  /// Those that a shrink may take.
+  [[nodiscard]] const auto& expendable() const { return expendable_; }
+  /// Those to delete whatever the target: retired, succeeded, or pending and outdated.
+  [[nodiscard]] const Queue& doomed() const { return doomed_; }
+  [[nodiscard]] const Queue& failed() const { return failed_; }
+  /// Idle workers that were never yet ready.
+  [[nodiscard]] const Queue& unstarted() const { return unstarted_; }
+  /// For each message, the number of pending workers that wait with it.
+  [[nodiscard]] const std::map<std::string, int>& messages(Reason reason) const {
+    return messages_.at(static_cast<std::size_t>(reason));
+  }
+  [[nodiscard]] int waiting(Reason reason) const {
+    return waiting_.at(static_cast<std::size_t>(reason));
+  }
+
+  /// The worker with the earliest `deadline_of`, if any has one.
+  [[nodiscard]] const Worker* next_due() const;
+  [[nodiscard]] static Instant deadline_of(const Worker& worker);
+
+  [[nodiscard]] std::size_t departed_count() const { return departed_.size(); }
+  [[nodiscard]] const Worker& longest_departed() const { return **departed_.begin(); }
+
+ private:
+  struct ByDeadline {
+    bool operator()(const Worker* a, const Worker* b) const;
+  };
+  struct ByDeparture {
+    bool operator()(const Worker* a, const Worker* b) const;
+  };
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  void index(const Worker& worker, bool adding);
+  void index_ip(const Worker& worker, std::string_view ip, bool adding);
+
+  std::unordered_map<std::string, Worker, NameHash, std::equal_to<>> workers_;
+  // The keys are views of the workers' own strings.
+  std::map<std::pair<std::string_view, std::uint64_t>, const Worker*> by_ip_;
+  std::set<const Worker*, ByExpendability> expendable_;
+  std::set<const Worker*, ByDeadline> deadlines_;
+  std::set<const Worker*, ByDeparture> departed_;
+  Queue doomed_;
+  Queue failed_;
+  Queue unstarted_;
+  std::array<std::map<std::string, int>, reason_names.size()> messages_;
+  std::array<int, reason_names.size()> waiting_{};
+  Counts counts_;
+  std::uint64_t next_serial_ = 1;
+};
+
+}  // namespace podpool

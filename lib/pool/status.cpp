@@ -1,0 +1,90 @@
+#include "pool/status.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "pool/blocks.hpp"
+
+namespace podpool {
+namespace {
+
+class ShortfallList {
+ public:
+  explicit ShortfallList(int missing) : unexplained_(missing) {}
+
+  [[nodiscard]] int unexplained() const { return unexplained_; }
+
+  void explain(int workers, Reason reason, const std::string& message) {
+    workers = std::min(workers, unexplained_);
+    if (workers <= 0) return;
+    unexplained_ -= workers;
+    auto entry = std::ranges::lower_bound(entries_, reason, {}, &Shortfall::reason);
+    if (entry == entries_.end() || entry->reason != reason) {
+      entry = entries_.insert(entry, {reason, 0, message});
+    }
+    entry->workers += workers;
+    if (entry->message.empty()) entry->message = "waiting for pods to start";
+  }
+
+  std::vector<Shortfall> take() && { return std::move(entries_); }
+
+ private:
+  int unexplained_;
+  std::vector<Shortfall> entries_;
+};
+
+std::vector<Shortfall> explain_shortfall(const PoolState& state, int target, const Health& health) {
+  const Roster& roster = state.roster();
+  ShortfallList list(target - roster.counts().running);
+  if (list.unexplained() <= 0) return {};
+  // Backwards, because with more pods pending than missing, the healthy ones will fill the gap.
+  for (auto index = reason_names.size(); index-- > 0;) {
+    const auto reason = static_cast<Reason>(index);
+    if (roster.waiting(reason) == 0) continue;
+    list.explain(roster.waiting(reason), reason, roster.messages(reason).begin()->first);
+  }
+  // While creates are refused, the probe that is on its way is no more likely to pass.
+  if (!state.creates().trouble() && !health.watch) {
+    list.explain(state.launches().size(), Reason::starting, "");
+  }
+  const Trouble obstacle = obstacle_to_growth(state, health);
+  list.explain(list.unexplained(), obstacle.reason, obstacle.message);
+  return std::move(list).take();
+}
+
+}  // namespace
+
+Trouble obstacle_to_growth(const PoolState& state, const Health& health) {
+  const PoolPolicy& policy = state.policy();
+  const Roster::Counts& counts = state.roster().counts();
+  const int unseen = state.launches().size();
+  const bool replicas = policy.mode == PoolMode::replicas;
+  const bool full = counts.occupying + unseen >= (replicas ? state.target() : policy.max);
+
+  if (health.hold) return *health.hold;
+  if (!replicas && full && unseen == 0) {
+    return {Reason::paced, fmt::format("the pool is at its max of {} pods", policy.max)};
+  }
+  if (state.creates().trouble()) return *state.creates().trouble();
+  if (health.watch) return *health.watch;
+  if (state.crash_loop().tripped()) return {Reason::workers_failing, state.crash_loop().message()};
+  if (full && state.deletes().trouble()) return *state.deletes().trouble();
+  if (policy.max_starting && counts.starting + unseen >= *policy.max_starting) {
+    return {Reason::paced,
+            fmt::format("at most {} workers may be starting at once", *policy.max_starting)};
+  }
+  return {Reason::starting, ""};
+}
+
+PoolStatus status_of(const PoolState& state, const Intent& intent, const Health& health) {
+  PoolStatus status{.target = state.target(), .counts = state.roster().counts()};
+  if (state.policy().mode == PoolMode::blocks) status.target = unfinished_block_count(intent);
+  status.shortfall = explain_shortfall(state, status.target, health);
+  status.held = health.hold.has_value();
+  status.problem = health.hold ? health.hold : health.watch;
+  if (!status.problem) status.problem = state.deletes().trouble();
+  return status;
+}
+
+}  // namespace podpool

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pool/intent.hpp"
+#include "pool/pool_state.hpp"
+
+namespace podpool {
+
+struct Shortfall {
+  Reason reason = Reason::starting;
+  int workers = 0;
+  std::string message;
+};
+
+/// What keeps the controller from its work, beyond what PoolState knows.
+struct Health {
+  std::optional<Trouble> hold;  // The pool is not acted on at all.
+  std::optional<Trouble> watch;
+};
+
+struct PoolStatus {
+  int target = 0;
+  Roster::Counts counts;
+  std::vector<Shortfall> shortfall;  // Adds up to max(0, target - running).
+  std::optional<Trouble> problem;
+  bool held = false;
+};
+
+PoolStatus status_of(const PoolState& state, const Intent& intent, const Health& health);
+
+/// Why the workers that have no pod yet have none.
+Trouble obstacle_to_growth(const PoolState& state, const Health& health);
+
+}  // namespace podpool

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "pool/reasons.hpp"
+
+namespace podpool {
+
+enum class Outcome : std::uint8_t {
+  done,
+  conflict,   // It exists already, or is not the version that the write was meant for.
+  refused,    // Nothing changed.
+  uncertain,  // It may have taken effect, or may yet.
+  withdrawn,  // It was not sent, because it was no longer wanted.
+};
+
+struct WriteResult {
+  Outcome outcome = Outcome::done;
+  std::string id;  // When done: a new pod's uid, or a stored object's new version.
+  Trouble trouble;
+
+  [[nodiscard]] bool failed() const {
+    return outcome == Outcome::refused || outcome == Outcome::uncertain;
+  }
+};
+
+}  // namespace podpool
