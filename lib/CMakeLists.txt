@@ -15,6 +15,10 @@ podpool_library(spec podpool_pool Boost::url ${yaml})
 podpool_library(io podpool_base OpenSSL::SSL Threads::Threads)
 podpool_library(net podpool_io Boost::url)
 podpool_library(kube podpool_net podpool_spec simdjson::simdjson)
+podpool_library(metrics podpool_pool prometheus-cpp::core)
+podpool_library(backend podpool_kube)
+podpool_library(control podpool_spec podpool_metrics)
+podpool_library(api podpool_control podpool_net)
 
 target_compile_definitions(podpool_io PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 set_source_files_properties(base/version.cpp PROPERTIES

@@ -63,8 +63,8 @@ class ServerSession {
       request.method = parser.get().method_string();
       request.target = parser.get().target();
       request.headers = headers_of(parser.get());
-      answer = over_limit_ ? refusal_for(asio::error::no_descriptors)
-                           : server_->handler->screen(request);
+      if (over_limit_) answer = refusal_for(asio::error::no_descriptors);
+      if (!answer && !parser.is_done()) answer = server_->handler->screen(request);
     }
     if (!error && !answer && !parser.is_done()) error = co_await read_body(&parser);
     if (error) answer = refusal_for(error);
@@ -151,10 +151,9 @@ class ServerSession {
   static std::string serialize(const Response& response, bool keep_alive, bool head_only) {
     std::string bytes;
     bytes.reserve(response.body.size() + 256);
-    fmt::format_to(std::back_inserter(bytes),
-                   "HTTP/1.1 {} {}\r\nContent-Length: {}\r\nConnection: {}\r\n", response.status,
-                   status_phrase(response.status), response.body.size(),
-                   keep_alive ? "keep-alive" : "close");
+    bytes += fmt::format("HTTP/1.1 {} {}\r\nContent-Length: {}\r\nConnection: {}\r\n",
+                         response.status, status_phrase(response.status), response.body.size(),
+                         keep_alive ? "keep-alive" : "close");
     response.headers.write_to(bytes);
     bytes += "\r\n";
     if (!head_only) bytes += response.body;

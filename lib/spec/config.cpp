@@ -131,6 +131,17 @@ Config read_config(const Field& root, const ConfigContext& context) {
   return config;
 }
 
+std::optional<std::string_view> key_that_needs_restart(const Config& running, const Config& fresh) {
+  if (running.backend != fresh.backend) return "backend";
+  if (running.listen != fresh.listen) return "listen";
+  if (running.namespace_name != fresh.namespace_name) return "namespace";
+  if (running.leader_election != fresh.leader_election) return "leaderElection";
+  if (running.lease_name != fresh.lease_name) return "leaseName";
+  if (running.state_dir != fresh.state_dir) return "stateDir";
+  if (running.tls.has_value() != fresh.tls.has_value()) return "tls";
+  return std::nullopt;
+}
+
 Result<Config> load_config(const std::filesystem::path& path, const ConfigContext& context) {
   return read_input([&] {
     const Document document = Document::load(path);

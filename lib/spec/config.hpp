@@ -64,6 +64,9 @@ struct ConfigContext {
 
 Result<Config> load_config(const std::filesystem::path& path, const ConfigContext& context);
 
+/// The first key that differs and that a running daemon cannot change.
+std::optional<std::string_view> key_that_needs_restart(const Config& running, const Config& fresh);
+
 /// Throws InputError.
 Config read_config(const Field& root, const ConfigContext& context);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/emitfromevents.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <charconv>
@@ -141,12 +141,28 @@ int line_of_open_quote(std::string_view text, int fallback) {
   return fallback;
 }
 
+struct IgnoreEvents final : YAML::EventHandler {
+  using At = const YAML::Mark&;
+  using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+  // NOLINTBEGIN(readability-named-parameter)
+  void OnDocumentStart(At) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(At, YAML::anchor_t) override {}
+  void OnAlias(At, YAML::anchor_t) override {}
+  void OnScalar(At, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(At, Text, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(At, Text, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+  // NOLINTEND(readability-named-parameter)
+};
+
 /// Counts documents without building them. yaml-cpp never gets past some stray characters.
 void require_an_end(const std::string& text) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
-  YAML::Emitter sink;
-  YAML::EmitFromEvents events(sink);
+  IgnoreEvents events;
   for (int seen = 0; parser.HandleNextDocument(events); ++seen) {
     if (seen == max_documents) {
       throw YAML::ParserException(YAML::Mark(), "a stray ',' or too many YAML documents");

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "net/http_client.hpp"
+
+namespace podpool::api {
+
+/// Marks a request that a standby passed on, so that it is never passed on twice.
+inline constexpr std::string_view forwarded_header = "Podpool-Forwarded";
+
+/// Passes a standby's requests on to the leader.
+class Forwarder {
+ public:
+  Async<net::NetResult<net::Response>> forward(LeaderAddress leader, net::Request request);
+
+ private:
+  Result<std::shared_ptr<net::HttpClient>> client_for(const LeaderAddress& leader);
+
+  LeaderAddress leader_;
+  std::shared_ptr<net::HttpClient> client_;
+};
+
+}  // namespace podpool::api

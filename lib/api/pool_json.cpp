@@ -1,0 +1,117 @@
+#include "api/pool_json.hpp"
+
+#include <algorithm>
+
+#include "api/json_writer.hpp"
+
+namespace podpool::api {
+namespace {
+
+std::optional<std::string_view> unless_empty(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  return text;
+}
+
+std::string_view state_of(const Worker& worker) {
+  if (worker.is_terminating()) return "terminating";
+  constexpr auto names =
+      std::to_array<std::string_view>({"pending", "running", "succeeded", "failed"});
+  return names.at(static_cast<std::size_t>(worker.pod.phase));
+}
+
+void write_status_members(JsonWriter& out, const PoolController& pool) {
+  const PoolStatus status = pool.status();
+  const PoolPolicy& policy = pool.spec().policy;
+  out.member("name", pool.spec().name).member("namespace", pool.spec().namespace_name);
+  out.member("mode", policy.mode == PoolMode::blocks ? "blocks" : "replicas");
+  out.member("target", status.target).member("min", policy.min).member("max", policy.max);
+  out.member("busy", status.counts.busy).member("ttlSeconds", pool.intent().ttl.count());
+
+  out.key("workers").open('{').member("pending", status.counts.pending);
+  out.member("running", status.counts.running).member("terminating", status.counts.terminating);
+  out.close('}').key("shortfall").open('[');
+  for (const Shortfall& entry : status.shortfall) {
+    out.open('{').member("reason", name_of(entry.reason)).member("workers", entry.workers);
+    out.member("message", entry.message).close('}');
+  }
+  out.close(']').key("failures").open('[');
+  for (const Failure& failure : pool.state().failures()) {
+    out.open('{').member("name", failure.name).member("reason", failure.reason);
+    out.member("exitCode", failure.exit_code).member("message", failure.message);
+    out.member("time", format_timestamp(failure.time)).close('}');
+  }
+  out.close(']').member("held", status.held);
+  out.member("problem", status.problem ? unless_empty(status.problem->message) : std::nullopt);
+}
+
+void write_worker(JsonWriter& out, const Worker& worker) {
+  const Pod& pod = worker.pod;
+  out.open('{').member("name", pod.name).member("state", state_of(worker));
+  out.member("ip", unless_empty(pod.ip)).member("node", unless_empty(pod.node));
+  out.member("ready", worker.is_running() && pod.ready);
+  out.member("busy", worker.busy && !worker.is_terminating() && pod.live());
+  out.member("outdated", worker.outdated).member("reason", unless_empty(pod.reason));
+  out.member("message", unless_empty(pod.message)).member("exitCode", pod.exit_code);
+  out.member("created", format_timestamp(pod.created)).close('}');
+}
+
+void write_block(JsonWriter& out, const BlockView& block) {
+  out.open('{').member("id", block.id).member("state", name_of(block.state));
+  out.member("exitCode", block.exit_code).member("reason", unless_empty(block.reason));
+  out.member("pod", block.pod).close('}');
+}
+
+}  // namespace
+
+std::string status_json(const PoolController& pool) { return scale_reply_json(pool, {}, false); }
+
+std::string scale_reply_json(const PoolController& pool, const ScaleOutcome& outcome,
+                             bool is_scale_down) {
+  JsonWriter out;
+  write_status_members(out.open('{'), pool);
+  if (outcome.requested) out.member("requested", outcome.requested);
+  const auto write_list = [&](std::string_view key, const std::vector<std::string>& names) {
+    out.key(key).open('[');
+    for (const std::string& name : names) out.value(name);
+    out.close(']');
+  };
+  if (is_scale_down) {
+    write_list("removed", outcome.removed);
+    write_list("unknown", outcome.unknown);
+    write_list("ambiguous", outcome.ambiguous);
+  }
+  return out.close('}').take();
+}
+
+std::string workers_json(const PoolController& pool, std::size_t limit) {
+  auto workers = pool.state().roster().all();
+  std::erase_if(workers, [](const Worker* worker) { return worker->gone; });
+  const auto shown = std::min(limit, workers.size());
+  std::ranges::partial_sort(
+      workers, workers.begin() + static_cast<std::ptrdiff_t>(shown), {}, [](const Worker* worker) {
+        return std::pair(worker->is_running(), std::string_view(worker->pod.name));
+      });
+  JsonWriter out;
+  out.open('{').member("total", workers.size()).key("workers").open('[');
+  workers.resize(shown);
+  for (const Worker* worker : workers) write_worker(out, *worker);
+  return out.close(']').close('}').take();
+}
+
+std::string block_json(const BlockView& block) {
+  JsonWriter out;
+  write_block(out, block);
+  return out.take();
+}
+
+std::string blocks_json(const PoolController& pool) {
+  const Trouble obstacle = obstacle_to_growth(pool.state(), pool.health());
+  JsonWriter out;
+  out.open('{').key("blocks").open('[');
+  for (const auto& [id, block] : pool.intent().blocks) {
+    write_block(out, view_block(id, block, pool.state(), obstacle));
+  }
+  return out.close(']').close('}').take();
+}
+
+}  // namespace podpool::api

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "control/pool_controller.hpp"
+
+/// The JSON shapes of pools, workers and blocks. They are a public contract.
+namespace podpool::api {
+
+std::string status_json(const PoolController& pool);
+/// The status, with what a scale call adds to it.
+std::string scale_reply_json(const PoolController& pool, const ScaleOutcome& outcome,
+                             bool is_scale_down);
+/// The first `limit` by name, with those that need attention ahead of the rest.
+std::string workers_json(const PoolController& pool, std::size_t limit);
+std::string block_json(const BlockView& block);
+std::string blocks_json(const PoolController& pool);
+
+}  // namespace podpool::api

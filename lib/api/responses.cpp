@@ -1,0 +1,47 @@
+#include "api/responses.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace podpool::api {
+
+net::Response text_response(std::string body, std::string_view content_type) {
+  net::Response response{.body = std::move(body)};
+  response.headers.add("Content-Type", content_type);
+  response.headers.add("X-Content-Type-Options", "nosniff");
+  return response;
+}
+
+net::Response json_response(std::string body, int status) {
+  net::Response response = text_response(std::move(body += '\n'), "application/json");
+  response.status = status;
+  return response;
+}
+
+net::Response problem(int status, std::string_view detail) {
+  std::string body = fmt::format(R"({{"type":"about:blank","title":"{}","status":{},"detail":)",
+                                 net::status_phrase(status), status);
+  append_json_string(body, detail);
+  net::Response response = text_response(body + "}\n", "application/problem+json");
+  response.status = status;
+  if (status == 401) response.headers.add("WWW-Authenticate", "Bearer");
+  if (status == 429 || status == 503) response.headers.add("Retry-After", "1");
+  return response;
+}
+
+net::Response problem(const Refusal& refusal) {
+  switch (refusal.kind) {
+    case Refusal::Kind::conflict:
+      return problem(409, refusal.message);
+    case Refusal::Kind::not_found:
+      return problem(404, refusal.message);
+    case Refusal::Kind::full:
+      return problem(429, refusal.message);
+    case Refusal::Kind::unavailable:
+      break;
+  }
+  return problem(503, refusal.message);
+}
+
+}  // namespace podpool::api

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "net/message.hpp"
+#include "pool/requests.hpp"
+
+namespace podpool::api {
+
+net::Response json_response(std::string body, int status = 200);
+net::Response text_response(std::string body, std::string_view content_type);
+
+/// An RFC 9457 error.
+net::Response problem(int status, std::string_view detail);
+net::Response problem(const Refusal& refusal);
+
+}  // namespace podpool::api

@@ -1,0 +1,45 @@
+#include "api/routes.hpp"
+
+#include <array>
+
+#include "api/pool_routes.hpp"
+#include "api/responses.hpp"
+#include "control/replica.hpp"
+
+namespace podpool::api {
+namespace {
+
+Async<net::Response> get_health(Call /*call*/) { co_return text_response("ok\n", "text/plain"); }
+
+Async<net::Response> get_readiness(Call call) {
+  if (const auto cause = call.services->replica.why_not_ready()) co_return problem(503, *cause);
+  co_return text_response("ok\n", "text/plain");
+}
+
+Async<net::Response> get_metrics(Call call) {
+  call.services->replica.sample_metrics();
+  co_return text_response(call.services->metrics.render(),
+                          "text/plain; version=0.0.4; charset=utf-8");
+}
+
+constexpr auto table = std::to_array<Route>({
+    {"GET", "/healthz", Access::open, get_health},
+    {"GET", "/readyz", Access::open, get_readiness},
+    {"GET", "/metrics", Access::open, get_metrics},
+    {"GET", "/v1/pools", Access::any_token, list_pools},
+    {"GET", "/v1/pools/{pool}", Access::pool, get_pool},
+    {"GET", "/v1/pools/{pool}/workers", Access::pool, list_workers},
+    {"PUT", "/v1/pools/{pool}/scale", Access::pool, put_scale},
+    {"POST", "/v1/pools/{pool}/scale_up", Access::pool, post_scale_up},
+    {"POST", "/v1/pools/{pool}/scale_down", Access::pool, post_scale_down},
+    {"GET", "/v1/pools/{pool}/blocks", Access::pool, list_blocks},
+    {"GET", "/v1/pools/{pool}/blocks/{id}", Access::pool, get_block},
+    {"PUT", "/v1/pools/{pool}/blocks/{id}", Access::pool, put_block},
+    {"DELETE", "/v1/pools/{pool}/blocks/{id}", Access::pool, delete_block},
+});
+
+}  // namespace
+
+std::span<const Route> routes() { return table; }
+
+}  // namespace podpool::api

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/access_control.hpp"
+#include "io/async.hpp"
+#include "net/message.hpp"
+
+namespace podpool {
+class Metrics;
+class Replica;
+}  // namespace podpool
+
+namespace podpool::api {
+
+/// What handlers work on. It outlives every request.
+struct Services {
+  Replica& replica;
+  Metrics& metrics;
+};
+
+/// A request that has found its route and passed the access check.
+struct Call {
+  Services* services = nullptr;
+  std::vector<std::string> parameters;  // The path's `{...}` segments, decoded.
+  std::map<std::string, std::string> query;
+  std::vector<Grant> grants;
+  std::string body;
+};
+
+enum class Access : std::uint8_t {
+  open,        // No token is needed.
+  any_token,   // The handler shows each caller only its own pools.
+  pool,        // The first parameter is a pool that the token must cover.
+  everything,  // Not for tokens that are limited to pools.
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Access access;
+  Async<net::Response> (*handler)(Call call);
+
+  /// Open routes are about the replica that is asked. The rest are the leader's to answer.
+  [[nodiscard]] bool needs_leader() const { return access != Access::open; }
+};
+
+std::span<const Route> routes();
+
+}  // namespace podpool::api

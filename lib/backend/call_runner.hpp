@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/async.hpp"
+#include "kube/client.hpp"
+#include "pool/write_result.hpp"
+
+namespace podpool {
+
+/// Runs API calls for an owner that wants callbacks, and none after it is destroyed.
+class CallRunner {
+ public:
+  using Reply = kube::ApiResult<std::string>;
+
+  CallRunner(const Executor& executor, std::shared_ptr<kube::Client> client)
+      : client_(std::move(client)), tasks_(executor) {}
+
+  void start(kube::Call call, std::function<void(const Reply&)> done);
+
+ private:
+  std::shared_ptr<kube::Client> client_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
+  TaskGroup tasks_;
+};
+
+WriteResult failed_write(const kube::ApiError& error);
+
+/// The result of a `kube::save_call`, with the object's new version.
+WriteResult save_result(const CallRunner::Reply& reply, bool was_update);
+
+}  // namespace podpool

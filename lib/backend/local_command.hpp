@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+#include "base/result.hpp"
+#include "base/system.hpp"
+#include "base/time.hpp"
+#include "io/child_process.hpp"
+#include "pool/pod.hpp"
+
+/// What a kubelet would make of a pod's worker container, for a process on this machine.
+namespace podpool {
+
+/// Replaces `$(NAME)` where NAME is defined, and `$$` with `$`.
+std::string expand_variables(std::string_view text, const Environment& variables);
+
+struct LocalCommand {
+  ProcessSpec process;
+  Duration grace_period = 30s;
+};
+
+/// The process inherits `inherited`, except podpool's own token.
+Result<LocalCommand> local_command(const Json& manifest, const Pod& pod,
+                                   const std::string& namespace_name, Environment inherited);
+
+}  // namespace podpool

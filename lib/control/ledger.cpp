@@ -1,0 +1,186 @@
+#include "control/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include "pool/intent_format.hpp"
+
+namespace podpool {
+namespace {
+
+bool will_pass(const Trouble& trouble) {
+  return trouble.reason == Reason::api_unavailable || trouble.reason == Reason::throttled;
+}
+
+}  // namespace
+
+Ledger::Ledger(Runtime& runtime, StateStore& store, Owner& owner)
+    : runtime_(runtime),
+      store_(store),
+      owner_(owner),
+      alarm_(runtime.make_alarm([this] { step(); })) {
+  alarm_->ring_by(runtime.now());
+}
+
+std::optional<Trouble> Ledger::hold() const {
+  return loaded_ && !damaged_ ? std::nullopt : trouble_;
+}
+
+void Ledger::open(const Intent& first) {
+  if (!has_stored()) staged_ = committed_ = first;
+  open_ = true;
+  alarm_->ring_by(runtime_.now());
+}
+
+void Ledger::submit(Change change) {
+  if (const auto lack = owner_.lack_of_authority()) return change.done(lack);
+  if (damaged_) return change.done(trouble_);
+  queue_.push_back({std::move(change), runtime_.now() + patience});
+  step();
+}
+
+void Ledger::fail_all(const Trouble& trouble) {
+  std::vector<Waiting> changes = std::exchange(batch_, {});
+  std::ranges::move(queue_, std::back_inserter(changes));
+  queue_.clear();
+  abandon_attempt();
+  finish(std::move(changes), trouble);
+}
+
+void Ledger::finish(std::vector<Waiting> changes, const std::optional<Trouble>& trouble) {
+  for (Waiting& waiting : changes) std::exchange(waiting.change.done, nullptr)(trouble);
+}
+
+void Ledger::step() {
+  const Instant now = runtime_.now();
+  expire(now);
+  if (!in_flight_ && now >= retry_at_) {
+    if (must_load_) {
+      load();
+    } else if (attempt_) {
+      write();
+    } else if (open_ && !queue_.empty()) {
+      stage();
+    }
+  }
+  if (now < retry_at_) alarm_->ring_by(retry_at_);
+  if (!queue_.empty()) alarm_->ring_by(queue_.front().deadline);
+  if (!batch_.empty() && !in_flight_) alarm_->ring_by(batch_.front().deadline);
+}
+
+void Ledger::expire(Instant now) {
+  std::vector<Waiting> late;
+  if (!in_flight_ && !batch_.empty() && batch_.front().deadline <= now) {
+    late = std::exchange(batch_, {});
+    abandon_attempt();
+  }
+  for (; !queue_.empty() && queue_.front().deadline <= now; queue_.pop_front()) {
+    late.push_back(std::move(queue_.front()));
+  }
+  if (late.empty()) return;
+  finish(std::move(late),
+         trouble_.value_or(Trouble{.message = "the API server is slow to answer"}));
+}
+
+void Ledger::stage() {
+  if (const auto lack = owner_.lack_of_authority()) return fail_all(*lack);
+  bool changed = must_write_;
+  for (; !queue_.empty(); queue_.pop_front()) {
+    changed = queue_.front().change.apply(staged_) || changed;
+    batch_.push_back(std::move(queue_.front()));
+  }
+  if (!changed) return finish(std::exchange(batch_, {}), std::nullopt);
+  owner_.tidy(staged_);
+  ++staged_.serial;
+  attempt_ = encode_intent(staged_);
+  write();
+}
+
+void Ledger::write() {
+  in_flight_ = true;
+  store_.store(
+      {attempt_.value_or(""), version_}, [this] { return !owner_.lack_of_authority(); },
+      [this](const WriteResult& result) {
+        in_flight_ = false;
+        if (attempt_) on_write(result);
+        step();
+      });
+}
+
+void Ledger::on_write(const WriteResult& result) {
+  if (result.outcome == Outcome::done) return commit(result.id);
+  if (result.outcome == Outcome::conflict) {
+    must_load_ = true;
+    return;
+  }
+  if (result.outcome == Outcome::withdrawn) {
+    return fail_all(owner_.lack_of_authority().value_or(result.trouble));
+  }
+  Trouble trouble = result.trouble;
+  trouble.message = fmt::format("cannot write {}: {}", store_.location(), trouble.message);
+  pause(trouble);
+  if (!will_pass(trouble)) fail_all(trouble);
+}
+
+void Ledger::commit(std::string version) {
+  version_ = std::move(version);
+  committed_ = staged_;
+  attempt_.reset();
+  trouble_.reset();
+  backoff_.reset();
+  must_write_ = false;
+  owner_.on_committed();
+  // After a lapse a new leader may have loaded the state just before this write landed.
+  finish(std::exchange(batch_, {}), owner_.lack_of_authority());
+}
+
+void Ledger::load() {
+  in_flight_ = true;
+  store_.load([this](const StateStore::Loaded& loaded) {
+    in_flight_ = false;
+    on_load(loaded);
+    step();
+  });
+}
+
+void Ledger::on_load(const StateStore::Loaded& loaded) {
+  const StoredState stored = loaded ? loaded->value_or(StoredState()) : StoredState();
+  const auto intent = stored.version.empty() ? committed_ : decode_intent(stored.text);
+  if (!loaded || !intent) {
+    Trouble trouble = loaded ? Trouble{Reason::invalid_template} : loaded.error();
+    trouble.message =
+        loaded ? fmt::format("the state in {} {}", store_.location(), intent.error().message)
+               : fmt::format("cannot read {}: {}", store_.location(), trouble.message);
+    damaged_ = damaged_ || loaded.has_value();
+    pause(trouble);
+    if (!will_pass(trouble)) fail_all(trouble);
+    return owner_.on_loaded(false);
+  }
+
+  loaded_ = true;
+  damaged_ = must_load_ = false;
+  if (attempt_ == stored.text) return commit(stored.version);  // Only the reply was lost.
+
+  // Another writer came first, so the batch is applied again, to what that one stored.
+  if (attempt_) pause({Reason::throttled, store_.location() + " keeps changing under podpool"});
+  queue_.insert(queue_.begin(), std::move_iterator(batch_.begin()),
+                std::move_iterator(batch_.end()));
+  batch_.clear();
+  attempt_.reset();
+  must_write_ = true;
+  const bool adopted = std::exchange(version_, stored.version) != stored.version && has_stored();
+  staged_ = committed_ = *intent;
+  owner_.on_loaded(adopted);
+}
+
+void Ledger::abandon_attempt() {
+  if (!std::exchange(attempt_, std::nullopt)) return;
+  staged_ = committed_;
+  must_load_ = must_write_ = true;
+}
+
+void Ledger::pause(Trouble trouble) {
+  retry_at_ = runtime_.now() + std::max(backoff_.next(runtime_.random()), trouble.retry_after);
+  trouble_ = std::move(trouble);
+}
+
+}  // namespace podpool

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "backend/backend.hpp"
+#include "base/runtime.hpp"
+#include "metrics/metrics.hpp"
+#include "pool/pool_state.hpp"
+
+namespace podpool {
+
+/// What the controllers of one daemon share.
+struct PoolContext {
+  Runtime& runtime;
+  Backend& backend;
+  Metrics& metrics;
+  /// Why this process may not write just now: its lease has lapsed, or it is stopping.
+  std::function<std::optional<Trouble>()> lack_of_authority;
+  int pod_writes_in_flight = 0;
+
+  [[nodiscard]] Moment moment() const {
+    return {runtime.now(), runtime.wall_time(), runtime.random()};
+  }
+};
+
+}  // namespace podpool

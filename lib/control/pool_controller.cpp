@@ -1,0 +1,231 @@
+// Events and passes. What callers ask of a pool is in pool_requests.cpp.
+#include "control/pool_controller.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "spec/names.hpp"
+
+namespace podpool {
+namespace {
+
+// All pools together stay within one flow's queues at the API server, so that renewals of the
+// lease, which are not counted here, never wait long behind them.
+constexpr int max_pod_writes_in_flight = 64;
+// Whatever the others use, so that no pool waits for another.
+constexpr int guaranteed_pod_writes = 2;
+
+}  // namespace
+
+PoolController::PoolController(PoolContext& context, PoolSpec spec)
+    : context_(context),
+      spec_(std::move(spec)),
+      state_(spec_.policy),
+      backend_(context.backend.open(spec_)),
+      reporter_(spec_.name, context.metrics, *backend_),
+      ledger_(context.runtime, *backend_, *this),
+      pass_alarm_(context.runtime.make_alarm([this] { run_pass(); })) {
+  backend_->watch(*this);
+}
+
+PoolController::~PoolController() {
+  context_.pod_writes_in_flight -= pod_writes_in_flight();
+  ledger_.fail_all({.message = "this replica stopped running the pool"});
+}
+
+bool PoolController::reconfigure(const PoolSpec& spec) {
+  if (spec.selector != spec_.selector || spec.namespace_name != spec_.namespace_name ||
+      spec.policy.mode != spec_.policy.mode) {
+    return false;
+  }
+  const bool other_container = spec.container != spec_.container;
+  spec_ = spec;
+  backend_->reconfigure(spec_);
+  if (other_container) backend_->watch(*this);
+  state_.set_policy(spec_.policy, context_.runtime.now());
+  mark_dirty();
+  return true;
+}
+
+void PoolController::resume() {
+  renew_ttl();  // The scheduler may have been unable to reach us.
+  mark_dirty();
+}
+
+Health PoolController::health() const {
+  Health health{.hold = lack_of_authority(), .watch = watch_trouble_};
+  if (!health.hold) health.hold = ledger_.hold();
+  if (!health.hold && !state_.view_is_whole()) health.hold = watch_trouble_;
+  return health;
+}
+
+void PoolController::sample_metrics() {
+  const Instant now = context_.runtime.now();
+  reporter_.metrics().sample(status(), spec_.policy.max, now - watch_heard_at_.value_or(now));
+}
+
+void PoolController::on_list_started() { state_.on_list_started(context_.runtime.now()); }
+
+void PoolController::on_list_page(std::vector<Pod> pods) {
+  for (Pod& pod : pods) reporter_.on_news(state_.on_pod_listed(std::move(pod), context_.moment()));
+  mark_dirty();
+}
+
+void PoolController::on_list_finished() {
+  state_.on_list_finished(context_.moment());
+  start_when_ready();
+  mark_dirty();
+}
+
+void PoolController::on_pod_changed(Pod pod) {
+  reporter_.on_news(state_.on_pod_changed(std::move(pod), context_.moment()));
+  heard_from_watch();
+}
+
+void PoolController::on_pod_gone(Pod pod) {
+  reporter_.on_news(state_.on_pod_gone(std::move(pod), context_.moment()));
+  heard_from_watch();
+}
+
+void PoolController::on_watch_opened() {
+  if (watch_heard_at_) reporter_.metrics().on_watch_restarted();
+  if (watch_trouble_) log::info("watching pods again", {{"pool", spec_.name}});
+  watch_trouble_.reset();
+  watch_heard_at_ = context_.runtime.now();
+  mark_dirty();
+}
+
+void PoolController::on_watch_failed(const Trouble& trouble) {
+  if (!watch_trouble_ || watch_trouble_->message != trouble.message) {
+    log::warn("cannot watch pods", {{"pool", spec_.name}, {"error", trouble.message}});
+  }
+  watch_trouble_ = trouble;
+  if (!watch_heard_at_) watch_heard_at_ = context_.runtime.now();
+  mark_dirty();
+}
+
+void PoolController::heard_from_watch() {
+  if (watch_heard_at_) watch_heard_at_ = context_.runtime.now();
+  mark_dirty();
+}
+
+std::optional<Trouble> PoolController::lack_of_authority() const {
+  return context_.lack_of_authority();
+}
+
+void PoolController::tidy(Intent& intent) {
+  forget_old_retirements(intent, state_.roster(), context_.runtime.wall_time());
+  forget_old_blocks(intent, state_, context_.runtime.wall_time());
+}
+
+void PoolController::on_loaded(bool adopted) {
+  if (adopted && started_) {
+    state_.adopt(intent(), context_.runtime.now());
+    if (intent().busy_in_force && !busy_list_known_) state_.assume_all_busy();
+  }
+  start_when_ready();
+  mark_dirty();
+}
+
+void PoolController::on_committed() {
+  const int before = state_.target();
+  state_.adopt(intent(), context_.runtime.now());
+  if (state_.target() != before) {
+    log::info("target changed", {{"pool", spec_.name}, {"from", before}, {"to", state_.target()}});
+  }
+  mark_dirty();
+}
+
+void PoolController::start_when_ready() {
+  if (started_ || !state_.view_is_whole() || !ledger_.loaded() || damaged()) return;
+  started_ = true;
+  ledger_.open(first_intent(state_));
+  state_.start(intent(), context_.moment());
+  if (intent().busy_in_force) state_.assume_all_busy();
+  renew_ttl();
+  log::info("pool started", {{"pool", spec_.name},
+                             {"target", status().target},
+                             {"live", state_.roster().counts().staying},
+                             {"state", backend_->location()}});
+}
+
+void PoolController::mark_dirty() { pass_alarm_->ring_by(context_.runtime.now()); }
+
+int PoolController::pod_writes_in_flight() const {
+  return state_.creates().in_flight() + state_.deletes().in_flight();
+}
+
+void PoolController::run_pass() {
+  const Instant now = context_.runtime.now();
+  state_.advance(now);
+  if (may_act()) {
+    pass_alarm_->ring_by(keep_books(now));
+    const PlanLimits limits{
+        .room = std::max(guaranteed_pod_writes - pod_writes_in_flight(),
+                         max_pod_writes_in_flight - context_.pod_writes_in_flight),
+        .coming_target = ledger_.staged().target};
+    Plan plan = plan_pool(state_, intent(), limits, now);
+    for (const Plan::Delete& deletion : plan.deletes) send_delete(deletion);
+    for (Plan::Create& create : plan.creates) send_create(std::move(create));
+    if (plan.relist) {
+      log::warn("listing again, to settle creates that the watch has not shown",
+                {{"pool", spec_.name}});
+      state_.on_list_started(now);
+      backend_->watch(*this);
+    }
+    pass_alarm_->ring_by(plan.next_pass);
+  }
+  pass_alarm_->ring_by(reporter_.review([this] { return status(); }, !lack_of_authority(), now));
+  reporter_.metrics().on_pass(context_.runtime.now() - now);
+}
+
+void PoolController::send_create(Plan::Create create) {
+  const auto is_taken = [&](const std::string& name) {
+    return state_.roster().find(name) != nullptr || state_.launches().contains(name);
+  };
+  std::string_view reason = create.name.empty() ? "below_target" : "retry";
+  if (create.name.empty()) {
+    do {
+      create.name = generate_name(spec_.name_prefix, context_.runtime.random());
+    } while (is_taken(create.name));
+  }
+  PoolBackend::Creation creation{.name = create.name};
+  if (!create.block_id.empty()) {
+    reason = "block";
+    creation.block_command = intent().blocks.at(create.block_id).command;
+  }
+
+  const Pacer::Ticket ticket = state_.on_create_sent(create.name, context_.runtime.now());
+  ++context_.pod_writes_in_flight;
+  backend_->create(
+      std::move(creation),
+      [this, create] { return may_act() && create_still_wanted(state_, intent(), create); },
+      [this, name = create.name, reason, ticket](const WriteResult& result) {
+        --context_.pod_writes_in_flight;
+        state_.on_create_reply(name, ticket, result, context_.moment());
+        reporter_.on_create(name, reason, result);
+        mark_dirty();
+      });
+}
+
+void PoolController::send_delete(const Plan::Delete& deletion) {
+  const Pod& pod = deletion.worker->pod;
+  const Pacer::Ticket ticket =
+      state_.on_delete_sent(*deletion.worker, deletion.reason, context_.runtime.now());
+  ++context_.pod_writes_in_flight;
+  backend_->remove(
+      {pod.name, pod.uid, deletion.only_if_unchanged ? pod.version : ""},
+      [this, name = pod.name] {
+        const Worker* worker = state_.roster().find(name);
+        return may_act() && worker != nullptr && delete_still_wanted(state_, *worker);
+      },
+      [this, name = pod.name, uid = pod.uid, reason = deletion.reason,
+       ticket](const WriteResult& result) {
+        --context_.pod_writes_in_flight;
+        reporter_.on_news(state_.on_delete_reply(name, uid, ticket, result, context_.moment()));
+        reporter_.on_delete(name, reason, result);
+        mark_dirty();
+      });
+}
+
+}  // namespace podpool

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "backend/backend.hpp"
+#include "metrics/metrics.hpp"
+#include "pool/status.hpp"
+
+namespace podpool {
+
+/// Tells operators what a pool does: in the log, in metrics and as Events.
+class PoolReporter {
+ public:
+  PoolReporter(std::string pool, Metrics& metrics, PoolBackend& backend)
+      : pool_(std::move(pool)), metrics_(metrics.add_pool(pool_)), backend_(backend) {}
+
+  void on_news(const News& news);
+  void on_create(const std::string& pod, std::string_view reason, const WriteResult& result);
+  void on_delete(const std::string& pod, DeleteReason reason, const WriteResult& result);
+
+  /// Announces each fault in the status, at most once in a while. Returns when to ask again.
+  Instant review(const std::function<PoolStatus()>& status, bool may_write, Instant now);
+
+  PoolMetrics& metrics() { return *metrics_; }
+
+ private:
+  void announce(std::string_view reason, const std::string& message, bool may_write, Instant now);
+
+  std::string pool_;
+  std::unique_ptr<PoolMetrics> metrics_;
+  PoolBackend& backend_;
+  std::map<std::string_view, Instant> quiet_until_;
+  Instant next_review_ = never;
+};
+
+}  // namespace podpool

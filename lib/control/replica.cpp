@@ -1,0 +1,101 @@
+#include "control/replica.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+
+namespace podpool {
+
+Replica::Replica(Runtime& runtime, Backend& backend, Metrics& metrics, std::vector<PoolSpec> specs)
+    : context_{runtime, backend, metrics, [this] { return lack_of_authority(); }},
+      specs_(std::move(specs)) {}
+
+void Replica::lead_alone() { on_election(Elector::Change::elected); }
+
+void Replica::compete(LeaseStore& store, std::string identity, LeaderAddress address) {
+  elector_.emplace(context_.runtime, store, std::move(identity), std::move(address),
+                   [this](Elector::Change change) { on_election(change); });
+}
+
+void Replica::configure(std::vector<PoolSpec> specs) {
+  specs_ = std::move(specs);
+  if (leading_) match_controllers();
+}
+
+void Replica::set_address(LeaderAddress address) {
+  if (elector_) elector_->set_address(std::move(address));
+}
+
+void Replica::on_election(Elector::Change change) {
+  if (change == Elector::Change::resumed) {
+    for (const auto& entry : pools_) entry.second->resume();
+    return;
+  }
+  leading_ = change == Elector::Change::elected;
+  std::exchange(pools_, {}).clear();
+  if (leading_) match_controllers();
+}
+
+void Replica::match_controllers() {
+  Pools old = std::exchange(pools_, {});
+  for (const PoolSpec& spec : specs_) {
+    std::unique_ptr<PoolController> pool;
+    if (auto node = old.extract(spec.name)) pool = std::move(node.mapped());
+    if (pool && !pool->reconfigure(spec)) pool.reset();
+    if (!pool) pool = std::make_unique<PoolController>(context_, spec);
+    pools_.emplace(spec.name, std::move(pool));
+  }
+  for (const auto& entry : old) {
+    log::info("pool dropped from the configuration; its pods stay", {{"pool", entry.first}});
+  }
+}
+
+std::optional<Trouble> Replica::lack_of_authority() const {
+  if (stopping_) return Trouble{.message = "this replica is stopping"};
+  return elector_ ? elector_->lack_of_authority() : std::nullopt;
+}
+
+const LeaderAddress* Replica::other_leader() const {
+  return elector_ ? elector_->other_leader() : nullptr;
+}
+
+bool Replica::starting() const {
+  return std::ranges::any_of(pools_, [](const auto& entry) { return entry.second->starting(); });
+}
+
+std::optional<std::string> Replica::why_not_ready() const {
+  if (!stopping_ && other_leader() != nullptr) return std::nullopt;
+  // A leader whose lease has lapsed stays ready, because its status is what says why.
+  if (const auto lack = lack_of_authority(); lack && (stopping_ || !leading_)) return lack->message;
+
+  // One broken pool must not take the others out of service.
+  std::optional<std::string> cause;
+  bool any_served = pools_.empty();
+  for (const auto& [name, pool] : pools_) {
+    const bool served = pool->started() || pool->damaged();
+    any_served = any_served || served;
+    if (!served) cause = pool->health().hold.value_or(Trouble{.message = "starting"}).message;
+  }
+  return any_served ? std::nullopt : cause;
+}
+
+PoolController* Replica::find(std::string_view name) const {
+  const auto found = pools_.find(name);
+  return found == pools_.end() ? nullptr : found->second.get();
+}
+
+void Replica::sample_metrics() {
+  context_.metrics.set_leader(leading_ && !lack_of_authority());
+  for (const auto& entry : pools_) entry.second->sample_metrics();
+}
+
+bool Replica::writing() const {
+  return std::ranges::any_of(pools_, [](const auto& entry) { return entry.second->writing(); });
+}
+
+void Replica::resign() {
+  on_election(Elector::Change::deposed);
+  if (elector_) elector_->resign();
+}
+
+}  // namespace podpool
