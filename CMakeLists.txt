@@ -38,6 +38,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 add_subdirectory(lib)
+add_subdirectory(daemon)
 
 if(PODPOOL_TESTS)
   find_package(GTest)

@@ -1,0 +1,151 @@
+#include "daemon.hpp"
+
+#include <fmt/core.h>
+
+#include "backend/kubernetes.hpp"
+#include "base/log.hpp"
+#include "base/version.hpp"
+#include "net/own_address.hpp"
+
+namespace podpool::cli {
+namespace {
+
+constexpr Duration file_poll_interval = 500ms;
+constexpr Duration shutdown_step_limit = 3s;
+constexpr Duration local_workers_limit = 10s;
+
+}  // namespace
+
+Result<net::TlsIdentity> read_tls_identity(const Config& config) {
+  if (!config.tls) return net::TlsIdentity();
+  const auto certificate = read_file(config.tls->cert_file);
+  const auto key = read_file(config.tls->key_file);
+  if (!certificate || !key) return (certificate ? key : certificate).error().during("tls");
+  auto identity = net::TlsIdentity::from_pem(*certificate, *key);
+  if (identity) return identity;
+  return identity.error().during(
+      fmt::format("tls: {} and {}", config.tls->cert_file.string(), config.tls->key_file.string()));
+}
+
+Daemon::Daemon(EventLoop& loop, ConfigSource source, Config config)
+    : loop_(loop), source_(std::move(source)), config_(std::move(config)) {}
+
+Result<void> Daemon::start(const Platform& platform) {
+  auto server = net::HttpServer::listen(loop_.executor(), config_.listen.host, config_.listen.port,
+                                        net::ServerLimits());
+  if (!server) return server.error();
+  server_ = std::move(*server);
+  apply_credentials();
+  config_files_.watch(config_.files);
+  if (auto started = start_pools(platform); !started) return started;
+
+  server_->serve(dispatcher_.emplace(api::Services{*replica_, metrics_}, access_));
+  const net::Url url{config_.tls.has_value(), config_.listen.host, server_->port()};
+  log::info("listening",
+            {{"url", url.text()}, {"version", version()}, {"pools", config_.pools.size()}});
+  return {};
+}
+
+Result<void> Daemon::start_pools(const Platform& platform) {
+  if (!platform.client) {
+    auto backend = LocalBackend::create(loop_, platform.state_dir);
+    if (!backend) return backend.error();
+    local_backend_ = std::move(*backend);
+    replica_.emplace(loop_, *local_backend_, metrics_, config_.pools).lead_alone();
+    return {};
+  }
+  platform.client->observe([this](std::string_view verb, int code, Duration took) {
+    metrics_.on_kube_request(verb, code, took);
+    log::debug("kubernetes request", {{"verb", verb}, {"code", code}, {"ms", took / 1ms}});
+  });
+  cluster_backend_ = make_kubernetes_backend(loop_.executor(), loop_, platform.client);
+  Replica& replica = replica_.emplace(loop_, *cluster_backend_, metrics_, config_.pools);
+  if (!config_.leader_election) {
+    replica.lead_alone();
+    return {};
+  }
+  lease_store_ = make_lease_store(loop_.executor(), platform.client, config_.namespace_name,
+                                  config_.lease_name);
+  replica.compete(*lease_store_, fmt::format("{}_{:016x}", host_name(), loop_.random()), address());
+  return {};
+}
+
+LeaderAddress Daemon::address() const {
+  std::string host = config_.advertise_host;
+  if (host.empty() && !config_.listen.is_wildcard()) host = config_.listen.host;
+  if (host.empty()) host = variable(process_environment(), "POD_IP");
+  if (host.empty()) host = net::own_address(config_.listen.host == "::");
+  return {net::Url{config_.tls.has_value(), host, server_->port()}.text(), fingerprint_};
+}
+
+void Daemon::apply_credentials() {
+  std::vector<std::filesystem::path> files;
+  files.reserve(config_.auth.tokens.size() + 2);
+  for (const TokenSpec& token : config_.auth.tokens) files.push_back(token.file);
+  if (config_.tls) files.insert(files.end(), {config_.tls->cert_file, config_.tls->key_file});
+  credential_files_.watch(std::move(files));
+
+  access_.configure(config_);
+  const auto identity = read_tls_identity(config_);
+  if (!identity)
+    return log::error("keeping the old certificate", {{"error", identity.error().message}});
+  server_->use_tls(identity->context);
+  fingerprint_ = identity->fingerprint;
+  if (replica_) replica_->set_address(address());
+}
+
+void Daemon::reload() {
+  if (stopping_ || !replica_) return;
+  auto fresh = source_.load();
+  if (const auto key = fresh ? key_that_needs_restart(config_, *fresh) : std::nullopt) {
+    fresh = Error{fmt::format("{}: a change of this takes a restart", *key)};
+  }
+  if (const auto identity = read_tls_identity(fresh ? *fresh : config_); fresh && !identity) {
+    fresh = identity.error();
+  }
+  metrics_.on_reload(fresh.has_value());
+  if (fresh) {
+    config_ = std::move(*fresh);
+    config_files_.watch(config_.files);
+    replica_->configure(config_.pools);
+    log::info("configuration reloaded", {{"pools", config_.pools.size()}});
+  } else {
+    log::error("reload rejected; the old configuration stays", {{"error", fresh.error().message}});
+  }
+  apply_credentials();
+}
+
+void Daemon::stop() {
+  stopping_ = true;
+  stop_requested_.notify_all();
+}
+
+Async<int> Daemon::run() {
+  while (!stopping_) {
+    const bool config_changed = config_files_.poll();
+    if (credential_files_.poll() || config_changed) reload();
+    co_await stop_requested_.wait_until(real_now() + file_poll_interval);
+  }
+  log::info("stopping");
+  co_await shut_down();
+  log::info("stopped");
+  co_return exit_done;
+}
+
+Async<> Daemon::shut_down() {
+  if (!replica_) co_return;
+  Replica& replica = *replica_;
+  co_await server_->drain(real_now() + shutdown_step_limit);
+
+  replica.stop_writing();
+  Instant deadline = real_now() + shutdown_step_limit;
+  while (replica.writing() && real_now() < deadline) co_await sleep_for(5ms);
+
+  replica.resign();
+  deadline = real_now() + shutdown_step_limit;
+  while (!replica.resigned() && real_now() < deadline) co_await sleep_for(5ms);
+
+  if (local_backend_) co_await local_backend_->stop_workers(real_now() + local_workers_limit);
+}
+
+}  // namespace podpool::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "api/dispatcher.hpp"
+#include "backend/local.hpp"
+#include "control/replica.hpp"
+#include "io/event_loop.hpp"
+#include "io/file_watch.hpp"
+#include "net/http_server.hpp"
+#include "setup.hpp"
+
+namespace podpool::cli {
+
+/// Where workers run: on a cluster if there is a client, and otherwise on this machine.
+struct Platform {
+  std::shared_ptr<kube::Client> client;
+  std::filesystem::path state_dir;
+};
+
+/// Empty if the configuration has no TLS.
+Result<net::TlsIdentity> read_tls_identity(const Config& config);
+
+/// Wires the parts of `podpool serve` together, and reloads and stops them.
+class Daemon {
+ public:
+  Daemon(EventLoop& loop, ConfigSource source, Config config);
+
+  Result<void> start(const Platform& platform);
+  /// Returns the exit status once `stop` has been called and has run its course.
+  Async<int> run();
+
+  void reload();
+  void stop();
+
+ private:
+  Result<void> start_pools(const Platform& platform);
+  void apply_credentials();
+  [[nodiscard]] LeaderAddress address() const;
+  Async<> shut_down();
+
+  EventLoop& loop_;
+  ConfigSource source_;
+  Config config_;
+  Metrics metrics_;
+  api::AccessControl access_;
+  std::unique_ptr<Backend> cluster_backend_;
+  std::unique_ptr<LocalBackend> local_backend_;
+  std::unique_ptr<LeaseStore> lease_store_;
+  std::optional<Replica> replica_;
+  std::optional<api::Dispatcher> dispatcher_;
+  std::unique_ptr<net::HttpServer> server_;
+  std::string fingerprint_;
+  FileWatch config_files_;
+  FileWatch credential_files_;
+  Condition stop_requested_;
+  bool stopping_ = false;
+};
+
+}  // namespace podpool::cli

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "console.hpp"
+#include "daemon.hpp"
+
+namespace podpool::cli {
+namespace {
+
+void configure_log(const ServeOptions& options) {
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warn", log::Level::warn},
+                                                 {"error", log::Level::error}};
+  log::configure(levels.at(options.log_level),
+                 options.log_format == "json" ? log::Format::json : log::Format::text);
+}
+
+/// Each pool has a watch and each client a connection, which the usual 1024 cannot hold.
+void raise_open_file_limit() {
+  constexpr rlim_t wanted = 65536;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted) return;
+  limit.rlim_cur = std::min(wanted, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// One folder for each configuration file, whose own folder may be read-only.
+std::filesystem::path default_state_dir(const std::filesystem::path& config) {
+  const Environment environment = process_environment();
+  const std::filesystem::path base =
+      variable(environment, "XDG_STATE_HOME", variable(environment, "HOME", ".") + "/.local/state");
+  const auto id = stable_hash(std::filesystem::absolute(config).lexically_normal().string());
+  return base / "podpool" / fmt::format("{}-{:016x}", config.stem().string(), id);
+}
+
+}  // namespace
+
+int serve(const ServeOptions& options) {
+  configure_log(options);
+  raise_open_file_limit();
+  EventLoop loop;
+
+  const auto client = connect_cluster(loop, options.cluster);
+  const auto source = config_source(options.config, options.listen, options.cluster,
+                                    client ? client->get() : nullptr);
+  auto config = source ? source->load() : source.error();
+  if (!config) return fail(exit_usage, config.error().message);
+
+  Platform platform;
+  if (config->backend == BackendKind::local) {
+    platform.state_dir = options.state_dir.empty() ? config->state_dir.string() : options.state_dir;
+    if (platform.state_dir.empty()) platform.state_dir = default_state_dir(options.config);
+  } else if (client) {
+    platform.client = *client;
+  } else {
+    return fail(exit_usage, client.error().message);
+  }
+  if (const auto identity = read_tls_identity(*config); !identity) {
+    return fail(exit_usage, identity.error().message);
+  }
+
+  Daemon daemon(loop, *source, std::move(*config));
+  loop.on_signals({SIGTERM, SIGINT, SIGHUP}, [&](int signal) {
+    if (signal == SIGHUP) return daemon.reload();
+    daemon.stop();
+  });
+  if (const auto started = daemon.start(platform); !started) {
+    return fail(exit_failed, started.error().message);
+  }
+  return loop.run(daemon.run());
+}
+
+}  // namespace podpool::cli

@@ -1,0 +1,41 @@
+#include "setup.hpp"
+
+#include "spec/dask_variables.hpp"
+#include "spec/names.hpp"
+
+namespace podpool::cli {
+namespace {
+
+Result<void> check_namespace(const ClusterOptions& options) {
+  if (options.namespace_name.empty() || is_dns_label(options.namespace_name)) return {};
+  return Error{"--namespace: '" + options.namespace_name + "' is not a valid namespace name"};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<kube::Client>> connect_cluster(Runtime& runtime,
+                                                      const ClusterOptions& options) {
+  if (const auto valid = check_namespace(options); !valid) return valid.error();
+  return kube::Client::create(runtime,
+                              {options.kubeconfig, options.context, process_environment()});
+}
+
+Result<Config> ConfigSource::load() const {
+  if (path.empty()) return config_from_dask_variables(process_environment(), context);
+  return load_config(path, context);
+}
+
+Result<ConfigSource> config_source(const std::string& path, const std::string& listen,
+                                   const ClusterOptions& options, const kube::Client* client) {
+  if (const auto valid = check_namespace(options); !valid) return valid.error();
+  ConfigSource source{path, {.namespace_flag = options.namespace_name}};
+  if (client != nullptr) source.context.credentials_namespace = client->access().namespace_name;
+  if (!listen.empty()) {
+    const auto address = ListenAddress::parse(listen);
+    if (!address) return address.error().during("--listen");
+    source.context.listen = *address;
+  }
+  return source;
+}
+
+}  // namespace podpool::cli
