@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# With files, clang-tidy reads only those. It is by far the slowest step.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+files() { git ls-files -z -co --exclude-standard "$@"; }
+
+# forbid WHY PATTERN PATHSPEC...
+forbid() {
+  ! git grep --untracked -nE "$2" -- "${@:3}" || die "$1"
+}
+
+need_packages clang-format-19 clang-tidy-19 shellcheck git
+need_conda lint ruff mypy
+
+say "Layering"
+forbid "Beast belongs in lib/net" 'boost/beast' '*.cpp' '*.hpp' ':!lib/net'
+forbid "decisions are made without I/O" 'boost/asio|"(io|net|kube)/' lib/pool lib/control lib/spec
+forbid "clocks are read in lib/io only" '_clock::now|this_thread::sleep' lib daemon ':!lib/io'
+forbid "g++ 12 miscompiles braces, lambdas and ?: beside co_await" \
+  'co_await[^;]*(\{.*\}|\] *[({]| \? )| \? .*co_await' '*.cpp' '*.hpp'
+
+say "clang-format, shellcheck, ruff and mypy"
+files '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run -Werror
+files dev .ci/run '*.sh' tests/cluster/lab | xargs -0 shellcheck -x
+ruff check --quiet
+ruff format --quiet --diff
+
+say "clang-tidy"
+build podpool_base # Any target will do: it writes compile_commands.json.
+if (($#)); then printf '%s\0' "$@"; else files '*.cpp' ':!lib/io/asio.cpp'; fi |
+  xargs -0 -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 -p build --quiet 2> >(grep -v ' generated\.$' >&2)

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+unit_suite() {
+  build unit_tests simulation
+  say "Unit tests and simulation"
+  ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+}
+
+local_suite() {
+  need_packages python3-pytest python3-yaml curl openssl
+  build podpool
+  say "The daemon on the local backend"
+  /usr/bin/python3 -m pytest "${@:-tests/local}"
+}
+
+cluster_suite() {
+  local why
+  why=$(why_no_cluster)
+  if [[ -n $why ]]; then
+    say "SKIPPED the tests on a real cluster, and those with Dask and Parsl: $why"
+    [[ ${CI:-} != true ]] || die "with CI=true a skip is a failure"
+    return
+  fi
+  build podpool
+  say "The daemon on a real cluster"
+  (($#)) || set -- -n 3 --dist loadgroup tests/cluster
+  tests/cluster/lab with python -m pytest "$@"
+}
+
+case ${1:-all} in
+  unit | local | cluster) "$1_suite" "${@:2}" ;;
+  all)
+    unit_suite
+    local_suite
+    cluster_suite
+    ;;
+  *) die "there is no suite '$1'; choose unit, local or cluster" ;;
+esac

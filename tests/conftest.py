@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from support.daemon import Daemon
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sanitize: also run with the sanitizer build")
+    config.addinivalue_line("markers", "xdist_group: tests that must not run side by side")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"with CI=true a skip is a failure: {report.longrepr}"
+
+
+@pytest.fixture
+def start_daemon(tmp_path):
+    """Starts `podpool serve` with a configuration (a dict, text or None), and stops it after."""
+    daemons = []
+
+    def start(config, *, wait=True, folder=None, **options):
+        daemon = Daemon(folder or tmp_path / f"daemon-{len(daemons)}", config, **options)
+        daemons.append(daemon)
+        daemon.start(wait=wait)
+        return daemon
+
+    yield start
+    statuses = [daemon.stop() for daemon in daemons if not daemon.ended_on_purpose]
+    for daemon in daemons:
+        print(f"--- log of {daemon.folder.name}\n{daemon.log()[-20000:]}")
+    assert all(status == 0 for status in statuses), "a daemon did not stop cleanly"
