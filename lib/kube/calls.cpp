@@ -13,10 +13,16 @@ std::string Resource::path(std::string_view namespace_name, std::string_view nam
 }
 
 Call delete_call(std::string path, std::string_view uid, std::string_view version) {
-  Json options{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
-  options["preconditions"]["uid"] = uid;
-  if (!version.empty()) options["preconditions"]["resourceVersion"] = version;
-  return {.verb = "delete", .target = std::move(path), .body = to_text(options)};
+  return delete_call(std::move(path), {.uid = std::string(uid), .version = std::string(version)});
+}
+
+Call delete_call(std::string path, const DeleteOptions& options) {
+  Json body{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
+  if (!options.uid.empty()) body["preconditions"]["uid"] = options.uid;
+  if (!options.version.empty()) body["preconditions"]["resourceVersion"] = options.version;
+  if (options.grace_seconds) body["gracePeriodSeconds"] = *options.grace_seconds;
+  if (options.foreground) body["propagationPolicy"] = "Foreground";
+  return {.verb = "delete", .target = std::move(path), .body = to_text(body)};
 }
 
 Call save_call(const Resource& resource, std::string_view namespace_name, Json object,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,15 @@ inline constexpr Resource leases{"/apis/coordination.k8s.io/v1", "leases"};
 /// Deletes the object with this uid and no other; with a `version`, only if it is unchanged.
 /// Both 404 and 409 mean that no such object is there.
 Call delete_call(std::string path, std::string_view uid, std::string_view version = {});
+
+struct DeleteOptions {
+  std::string uid;  // If empty, whatever has the name is deleted.
+  std::string version;
+  std::optional<int> grace_seconds;
+  bool foreground = false;  // The object stays, marked, until what it owns is gone.
+};
+
+Call delete_call(std::string path, const DeleteOptions& options);
 
 /// Creates the object if `version` is empty, and otherwise replaces exactly that version.
 Call save_call(const Resource& resource, std::string_view namespace_name, Json object,

@@ -24,6 +24,7 @@ class Client final : public HttpClient, public std::enable_shared_from_this<Clie
       : endpoint_(std::move(endpoint)), tls_(std::move(tls)) {}
 
   [[nodiscard]] const Endpoint& endpoint() const override { return endpoint_; }
+  [[nodiscard]] TlsContext tls_context() const override { return tls_; }
   Async<NetResult<std::unique_ptr<ResponseStream>>> open(Request request,
                                                          SendOptions options) override;
 

@@ -38,6 +38,8 @@ class HttpClient {
   virtual ~HttpClient() = default;
 
   [[nodiscard]] virtual const Endpoint& endpoint() const = 0;
+  /// Null for plain HTTP.
+  [[nodiscard]] virtual TlsContext tls_context() const = 0;
 
   /// Returns once the headers are in. Only a GET is repeated after a broken connection.
   virtual Async<NetResult<std::unique_ptr<ResponseStream>>> open(Request request,

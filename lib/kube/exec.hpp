@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kube/client.hpp"
+#include "kube/exec_decoder.hpp"
+#include "net/websocket.hpp"
+
+namespace podpool::kube {
+
+struct ExecRequest {
+  std::string namespace_name;
+  std::string pod;
+  std::string container;
+  std::vector<std::string> command;
+};
+
+/// A command in a container, with no standard input. Dropping this does not stop the command.
+class Exec {
+ public:
+  /// The error says whether the command may have started all the same.
+  static Async<Result<Exec, ExecEnd>> start(std::shared_ptr<Client> client, ExecRequest request);
+
+  /// The next output, or `quiet` at the deadline. Nothing follows `ended`.
+  Async<ExecEvent> read(Instant deadline);
+
+  /// Meaningful after `ended`.
+  [[nodiscard]] const ExecEnd& end() const { return end_; }
+
+ private:
+  explicit Exec(std::unique_ptr<net::WebSocket> socket) : socket_(std::move(socket)) {}
+
+  std::unique_ptr<net::WebSocket> socket_;
+  ExecDecoder decoder_;
+  ExecEnd end_;
+};
+
+}  // namespace podpool::kube
