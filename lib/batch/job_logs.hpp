@@ -1,0 +1,13 @@
+#pragma once
+
+#include "batch/job_record.hpp"
+#include "batch/pod_log.hpp"
+
+namespace podpool::batch {
+
+/// Writes the logs of a job's pods, one pod after another. When following, it reads them side by
+/// side, takes in new pods, and returns once the job has finished or is gone.
+/// One pod's failure does not hold up the others; the first is returned at the end.
+Async<kube::ApiResult<void>> read_job_logs(Cluster cluster, JobRecord job, LogOptions options);
+
+}  // namespace podpool::batch
