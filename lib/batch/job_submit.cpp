@@ -50,6 +50,12 @@ Async<ApiResult<void>> make_way(Cluster cluster, JobManifest manifest, JobRecord
 
 }  // namespace
 
+Json to_json(const Submitted& submitted) {
+  Json json = to_json(submitted.job);
+  json["result"] = name_of(submitted.result);
+  return json;
+}
+
 ApiResult<Submission> plan_submission(const JobManifest& wanted,
                                       const std::optional<JobRecord>& existing, bool replace) {
   if (!existing) return Submission::created;

@@ -23,6 +23,9 @@ struct Submitted {
   Submission result = Submission::created;
 };
 
+/// The job's record, with `result`.
+Json to_json(const Submitted& submitted);
+
 struct SubmitOptions {
   bool replace = false;
   Duration patience{};  // For the old job's pods to go.
