@@ -39,7 +39,8 @@ Result<void> Daemon::start(const Platform& platform) {
   config_files_.watch(config_.files);
   if (auto started = start_pools(platform); !started) return started;
 
-  server_->serve(dispatcher_.emplace(api::Services{*replica_, metrics_}, access_));
+  jobs_ = {{loop_.executor(), &loop_, platform.client}, config_.jobs};
+  server_->serve(dispatcher_.emplace(api::Services{*replica_, metrics_, jobs_}, access_));
   const net::Url url{config_.tls.has_value(), config_.listen.host, server_->port()};
   log::info("listening",
             {{"url", url.text()}, {"version", version()}, {"pools", config_.pools.size()}});
@@ -108,6 +109,7 @@ void Daemon::reload() {
     config_ = std::move(*fresh);
     config_files_.watch(config_.files);
     replica_->configure(config_.pools);
+    jobs_.templates = config_.jobs;
     log::info("configuration reloaded", {{"pools", config_.pools.size()}});
   } else {
     log::error("reload rejected; the old configuration stays", {{"error", fresh.error().message}});

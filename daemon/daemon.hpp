@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "api/dispatcher.hpp"
+#include "api/job_routes.hpp"
 #include "backend/local.hpp"
 #include "control/replica.hpp"
 #include "io/event_loop.hpp"
@@ -46,6 +47,7 @@ class Daemon {
   Config config_;
   Metrics metrics_;
   api::AccessControl access_;
+  api::JobCatalog jobs_;
   std::unique_ptr<Backend> cluster_backend_;
   std::unique_ptr<LocalBackend> local_backend_;
   std::unique_ptr<LeaseStore> lease_store_;

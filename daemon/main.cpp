@@ -1,10 +1,13 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <functional>
+#include <span>
 
 #include "base/version.hpp"
 #include "console.hpp"
 #include "options.hpp"
+#include "spec/job_spec.hpp"
 
 namespace podpool::cli {
 namespace {
@@ -104,6 +107,108 @@ void add_retire(CLI::App& app, Commands& commands) {
   add_daemon_options(command, options.daemon);
 }
 
+void add_run(CLI::App& app, Commands& commands) {
+  auto [command, options] =
+      commands.add(app, "run", "Run a list of shell commands in pods",
+                   "  podpool run -j tasks.yaml\n  podpool run -j tasks.yaml -o json", run);
+  command.add_option("-j,--job", options.file, "The run file")->type_name("FILE")->required();
+  add_output_option(command, options.output);
+  add_cluster_options(command, options.cluster);
+}
+
+CLI::Option* add_engine_option(CLI::App& command, std::string& engine, const std::string& help) {
+  return command.add_option("--engine", engine, help)->check(CLI::IsMember({"batch", "volcano"}));
+}
+
+CLI::Validator count_from(std::int64_t least, std::int64_t most = 1'000'000'000) {
+  return CLI::Range(least, most).description("");
+}
+
+/// Takes a job's command off the arguments, because CLI11 would split a word like `[a,b]`.
+std::vector<std::string> take_job_command(std::span<char*>& arguments) {
+  using namespace std::string_view_literals;
+  const auto mark = std::ranges::find(arguments, "--"sv);
+  if (mark == arguments.end() || arguments.size() < 3 || arguments[2] != "submit"sv) return {};
+  std::vector<std::string> words(mark + 1, arguments.end());
+  arguments = {arguments.begin(), mark};
+  return words;
+}
+
+void add_job_submit(CLI::App& job, Commands& commands, std::vector<std::string> job_command) {
+  auto [command, options] =
+      commands.add(job, "submit", "Submit a job, from a file or from options",
+                   "  podpool job submit -f plan.yaml --key district-7 --items 400 --wait\n"
+                   "  podpool job submit --image busybox --memory 64Mi -- echo hello",
+                   job_submit);
+  options.command = std::move(job_command);
+  auto* file =
+      command.add_option("-f,--file", options.file, "A job, or a configuration with `jobs`");
+  file->type_name("FILE");
+  command.add_option("--template", options.template_name, "Which of those jobs")->needs(file);
+  command.add_option("--key", options.key, "Identifies the work. Default: random");
+  command.add_option("--items", options.items, "For memory.perItem")
+      ->check(count_from(0, max_job_items));
+  command.add_flag("--replace", options.replace, "Restart even an unchanged, unfinished job");
+  auto* wait = command.add_flag("--wait", options.wait, "Exit with the job's outcome");
+  command.add_flag("--dry-run", options.dry_run, "Only print the manifest")->excludes(wait);
+  for (CLI::Option* quick :
+       {command.add_option("--image", options.image,
+                           "For a job without a file; its command follows `--`"),
+        add_engine_option(command, options.engine, "Default: batch"),
+        command.add_option("--cpu", options.cpu, "Such as 2 or 500m"),
+        command.add_option("--memory", options.memory, "Such as 4Gi"),
+        command.add_option("--gpu", options.gpu, "NVIDIA GPUs")->check(count_from(0, 1000))}) {
+    quick->excludes(file);
+  }
+  add_output_option(command, options.output);
+  add_cluster_options(command, options.cluster);
+}
+
+void add_job_list(CLI::App& job, Commands& commands) {
+  auto [command, options] =
+      commands.add(job, "list", "List running and pending jobs, newest first",
+                   "  podpool job list\n  podpool job list --all --head 5 -A", job_list);
+  command.add_flag("--all", options.all, "Finished jobs too");
+  command.add_option("--head", options.head, "At most this many in each group")
+      ->check(count_from(1));
+  command.add_flag("-A,--all-namespaces", options.all_namespaces, "In every namespace");
+  add_output_option(command, options.output);
+  add_cluster_options(command, options.cluster);
+}
+
+void add_job_scope(CLI::App& command, JobScope& scope) {
+  add_engine_option(command, scope.engine, "If both have a job of this name");
+  add_cluster_options(command, scope.cluster);
+}
+
+void add_job_logs(CLI::App& job, Commands& commands) {
+  auto [command, options] = commands.add(job, "logs", "Print the logs of a job's pods",
+                                         "  podpool job logs plan-7 --follow --tail 20", job_logs);
+  command.add_option("NAME", options.name, "The job")->required();
+  command.add_option("--tail", options.tail, "Only each pod's last lines")->check(count_from(0));
+  command.add_flag("-f,--follow", options.follow, "Until the job ends");
+  command.add_option("--pod", options.pod, "Only this pod");
+  command.add_option("-c,--container", options.container, "Default: each pod's default container");
+  add_job_scope(command, options.scope);
+}
+
+void add_job_delete(CLI::App& job, Commands& commands) {
+  auto [command, options] = commands.add(job, "delete", "Delete jobs and their pods",
+                                         "  podpool job delete plan-7", job_delete);
+  command.add_option("NAME", options.names, "The jobs")->required();
+  add_job_scope(command, options.scope);
+}
+
+void add_job(CLI::App& app, Commands& commands, std::vector<std::string> job_command) {
+  CLI::App& job = *app.add_subcommand("job", "Submit and manage batch and Volcano jobs");
+  job.require_subcommand(1);
+  job.footer("Examples:\n  podpool job submit --image busybox -- echo hello\n  podpool job list");
+  add_job_submit(job, commands, std::move(job_command));
+  add_job_list(job, commands);
+  add_job_logs(job, commands);
+  add_job_delete(job, commands);
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("podpool autoscales pools of worker pods on Kubernetes.", "podpool");
   app.set_version_flag("--version", "podpool " + std::string(version()));
@@ -117,9 +222,12 @@ int run_command_line(int argc, char** argv) {
   add_status(app, commands);
   add_scale(app, commands);
   add_retire(app, commands);
+  add_run(app, commands);
+  std::span arguments(argv, static_cast<std::size_t>(argc));
+  add_job(app, commands, take_job_command(arguments));
 
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? exit_done : exit_usage;
   }

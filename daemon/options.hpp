@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,10 +63,67 @@ struct RetireOptions {
   std::vector<std::string> workers;
 };
 
+struct RunOptions {
+  ClusterOptions cluster;
+  OutputOptions output;
+  std::string file;
+};
+
+struct JobSubmitOptions {
+  ClusterOptions cluster;
+  OutputOptions output;
+  std::string file;
+  std::string template_name;
+  std::optional<std::string> key;
+  std::int64_t items = 0;
+  bool replace = false;
+  bool wait = false;
+  bool dry_run = false;
+  std::string image;  // From here on, a job without a file.
+  std::string engine = "batch";
+  std::string cpu;
+  std::string memory;
+  int gpu = 0;
+  std::vector<std::string> command;
+};
+
+struct JobListOptions {
+  ClusterOptions cluster;
+  OutputOptions output;
+  bool all = false;
+  bool all_namespaces = false;
+  std::optional<std::size_t> head;
+};
+
+/// Where to look for a job by its name.
+struct JobScope {
+  ClusterOptions cluster;
+  std::string engine;  // Empty: both.
+};
+
+struct JobLogsOptions {
+  JobScope scope;
+  std::string name;
+  std::string pod;
+  std::string container;
+  std::optional<std::int64_t> tail;
+  bool follow = false;
+};
+
+struct JobDeleteOptions {
+  JobScope scope;
+  std::vector<std::string> names;
+};
+
 /// The subcommands. Each returns the exit status.
 int serve(const ServeOptions& options);
 int status(const StatusOptions& options);
 int scale(const ScaleOptions& options);
 int retire(const RetireOptions& options);
+int run(const RunOptions& options);
+int job_submit(const JobSubmitOptions& options);
+int job_list(const JobListOptions& options);
+int job_logs(const JobLogsOptions& options);
+int job_delete(const JobDeleteOptions& options);
 
 }  // namespace podpool::cli

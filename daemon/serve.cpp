@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <csignal>
 
@@ -18,15 +17,6 @@ void configure_log(const ServeOptions& options) {
                                                  {"error", log::Level::error}};
   log::configure(levels.at(options.log_level),
                  options.log_format == "json" ? log::Format::json : log::Format::text);
-}
-
-/// Each pool has a watch and each client a connection, which the usual 1024 cannot hold.
-void raise_open_file_limit() {
-  constexpr rlim_t wanted = 65536;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted) return;
-  limit.rlim_cur = std::min(wanted, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// One folder for each configuration file, whose own folder may be read-only.

@@ -1,17 +1,30 @@
 #include "setup.hpp"
 
+#include <sys/resource.h>
+
 #include "spec/dask_variables.hpp"
 #include "spec/names.hpp"
 
 namespace podpool::cli {
-namespace {
 
 Result<void> check_namespace(const ClusterOptions& options) {
   if (options.namespace_name.empty() || is_dns_label(options.namespace_name)) return {};
   return Error{"--namespace: '" + options.namespace_name + "' is not a valid namespace name"};
 }
 
-}  // namespace
+void raise_open_file_limit() {
+  constexpr rlim_t wanted = 65536;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted) return;
+  limit.rlim_cur = std::min(wanted, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::string choose_namespace(const ClusterOptions& options, const std::string& from_file,
+                             const kube::Client* client) {
+  if (!options.namespace_name.empty()) return options.namespace_name;
+  return from_file.empty() && client != nullptr ? client->access().namespace_name : from_file;
+}
 
 Result<std::shared_ptr<kube::Client>> connect_cluster(Runtime& runtime,
                                                       const ClusterOptions& options) {

@@ -10,6 +10,15 @@
 /// From command-line options to a cluster client and a configuration.
 namespace podpool::cli {
 
+/// Each watch, client and running task has a connection, which the usual 1024 cannot hold.
+void raise_open_file_limit();
+
+Result<void> check_namespace(const ClusterOptions& options);
+
+/// The option's namespace, else the file's, else that of the credentials, if there is a client.
+std::string choose_namespace(const ClusterOptions& options, const std::string& from_file,
+                             const kube::Client* client);
+
 Result<std::shared_ptr<kube::Client>> connect_cluster(Runtime& runtime,
                                                       const ClusterOptions& options);
 

@@ -36,6 +36,13 @@ class JsonWriter {
     return *this;
   }
 
+  /// Text that is JSON already, such as a formatted fraction.
+  JsonWriter& literal(std::string_view json) {
+    separate();
+    text_ += json;
+    return *this;
+  }
+
   template <std::integral Number>
   JsonWriter& value(Number number) {
     separate();

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/job_routes.hpp"
 #include "api/pool_routes.hpp"
 #include "api/responses.hpp"
 #include "control/replica.hpp"
@@ -36,6 +37,11 @@ constexpr auto table = std::to_array<Route>({
     {"GET", "/v1/pools/{pool}/blocks/{id}", Access::pool, get_block},
     {"PUT", "/v1/pools/{pool}/blocks/{id}", Access::pool, put_block},
     {"DELETE", "/v1/pools/{pool}/blocks/{id}", Access::pool, delete_block},
+    {"GET", "/v1/jobs", Access::everything, list_jobs},
+    {"GET", "/v1/jobs/{template}/{key}", Access::everything, get_job},
+    {"PUT", "/v1/jobs/{template}/{key}", Access::everything, put_job},
+    {"DELETE", "/v1/jobs/{template}/{key}", Access::everything, delete_job},
+    {"GET", "/v1/jobs/{template}/{key}/logs", Access::everything, get_job_logs},
 });
 
 }  // namespace

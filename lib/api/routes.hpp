@@ -19,10 +19,13 @@ class Replica;
 
 namespace podpool::api {
 
+struct JobCatalog;
+
 /// What handlers work on. It outlives every request.
 struct Services {
   Replica& replica;
   Metrics& metrics;
+  const JobCatalog& jobs;
 };
 
 /// A request that has found its route and passed the access check.

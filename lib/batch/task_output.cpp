@@ -1,6 +1,6 @@
 #include "batch/task_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/locale/utf.hpp>
 #include <iterator>

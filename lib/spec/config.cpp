@@ -61,6 +61,7 @@ void require_tokens_where_needed(const Field& root, const Config& config) {
   if (!config.listen.is_loopback()) {
     root["listen"].fail(fmt::format("listening on {} {}", config.listen.text(), remedy));
   }
+  if (!config.jobs.empty()) root["jobs"].fail(fmt::format("serving jobs {}", remedy));
   for (const PoolSpec& pool : config.pools) {
     if (pool.policy.mode == PoolMode::blocks) {
       root["pools"][pool.name]["mode"].fail(
@@ -94,7 +95,7 @@ std::string ListenAddress::text() const { return fmt::format("{}:{}", url_host(h
 Config read_config(const Field& root, const ConfigContext& context) {
   if (!root) root.fail("the configuration is empty; it needs `pools`");
   root.allow_keys({"backend", "listen", "namespace", "leaderElection", "leaseName", "advertiseHost",
-                   "stateDir", "tls", "auth", "pools"});
+                   "stateDir", "tls", "auth", "pools", "jobs"});
   Config config;
   if (root["backend"] && root["backend"].one_of({"kubernetes", "local"}) == "local") {
     config.backend = BackendKind::local;
@@ -124,8 +125,12 @@ Config read_config(const Field& root, const ConfigContext& context) {
     static_cast<void>(tls["keyFile"].value_of(read_file(config.tls->key_file)));
   }
 
-  if (!root["pools"]) root["pools"].fail("is required; `pools: {}` runs none");
+  if (!root["pools"] && !root["jobs"]) root["pools"].fail("is required; `pools: {}` runs none");
   read_pools(root["pools"], config);
+  config.jobs = read_jobs(root["jobs"], config.namespace_name);
+  if (!config.jobs.empty() && config.backend == BackendKind::local) {
+    root["jobs"].fail("need a cluster, so they cannot go with `backend: local`");
+  }
   read_auth(root["auth"], config);
   require_tokens_where_needed(root, config);
   return config;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "spec/job_spec.hpp"
 #include "spec/pool_spec.hpp"
 
 namespace podpool {
@@ -52,6 +53,7 @@ struct Config {
   std::optional<TlsSpec> tls;
   AuthSpec auth;
   std::vector<PoolSpec> pools;
+  std::vector<JobSpec> jobs;
   std::vector<std::filesystem::path> files;  // A change to any of these calls for a reload.
 };
 

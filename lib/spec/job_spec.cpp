@@ -1,6 +1,6 @@
 #include "spec/job_spec.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -12,6 +13,7 @@
 namespace podpool {
 
 enum class Engine : std::uint8_t { batch, volcano };
+inline constexpr std::array all_engines{Engine::batch, Engine::volcano};
 
 inline std::string_view name_of(Engine engine) {
   return engine == Engine::batch ? "batch" : "volcano";

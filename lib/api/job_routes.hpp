@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "api/routes.hpp"
+#include "batch/cluster.hpp"
+#include "spec/job_spec.hpp"
+
+namespace podpool::api {
+
+/// The configuration's job templates. A reload replaces them, so handlers work on copies.
+struct JobCatalog {
+  batch::Cluster cluster;
+  std::vector<JobSpec> templates;
+};
+
+Async<net::Response> list_jobs(Call call);
+Async<net::Response> get_job(Call call);
+Async<net::Response> put_job(Call call);
+Async<net::Response> delete_job(Call call);
+Async<net::Response> get_job_logs(Call call);
+
+}  // namespace podpool::api
