@@ -1,0 +1,17 @@
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+add_library(model STATIC sim/world.cpp sim/model_cluster.cpp sim/model_backend.cpp)
+target_link_libraries(model PUBLIC podpool_control)
+
+add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/simulation_test.cpp)
+target_link_libraries(simulation PRIVATE model GTest::gtest_main)
+add_test(NAME simulation COMMAND simulation)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE model podpool_api podpool_backend GTest::gmock_main)
+target_compile_definitions(unit_tests PRIVATE PODPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the tests themselves would double their build time.
+target_compile_options(unit_tests PRIVATE -O0)
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -36,8 +36,9 @@ const LeaderAddress* Elector::other_leader() const {
   return held && holder_is_alive_ && current ? &lease_.address : nullptr;
 }
 
-void Elector::resign() {
+void Elector::resign(bool release) {
   resigning_ = true;
+  releasing_ = release;
   step_after(0s);
 }
 

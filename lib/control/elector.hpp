@@ -40,9 +40,11 @@ class Elector {
   /// Another process that holds the lease, and has been seen to renew it.
   [[nodiscard]] const LeaderAddress* other_leader() const;
 
-  /// Stops competing, and gives up the lease if it has it.
-  void resign();
-  [[nodiscard]] bool resigned() const { return resigning_ && !in_flight_ && !may_hold(); }
+  /// Stops competing. With `release` it gives up the lease; otherwise that is left to run out.
+  void resign(bool release);
+  [[nodiscard]] bool resigned() const {
+    return resigning_ && (!releasing_ || (!in_flight_ && !may_hold()));
+  }
 
  private:
   [[nodiscard]] bool may_hold() const { return lease_.holder == identity_ || claim_in_doubt_; }
@@ -72,6 +74,7 @@ class Elector {
   bool claim_in_doubt_ = false;
   bool in_flight_ = false;
   bool resigning_ = false;
+  bool releasing_ = false;
 };
 
 }  // namespace podpool

@@ -59,6 +59,10 @@ Health PoolController::health() const {
   return health;
 }
 
+bool PoolController::writing() const {
+  return pod_writes_in_flight() > 0 || ledger_.writing() || !state_.launches().uncertain().empty();
+}
+
 void PoolController::sample_metrics() {
   const Instant now = context_.runtime.now();
   reporter_.metrics().sample(status(), spec_.policy.max, now - watch_heard_at_.value_or(now));

@@ -52,7 +52,8 @@ class PoolController final : private PodListener, private Ledger::Owner {
   /// It has not started, but neither has anything failed yet.
   [[nodiscard]] bool starting() const { return !started_ && !ledger_.hold() && !watch_trouble_; }
   [[nodiscard]] bool damaged() const { return ledger_.damaged(); }
-  [[nodiscard]] bool writing() const { return pod_writes_in_flight() > 0 || ledger_.writing(); }
+  /// Some write may yet land.
+  [[nodiscard]] bool writing() const;
 
   void sample_metrics();
 

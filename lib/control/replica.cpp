@@ -94,8 +94,12 @@ bool Replica::writing() const {
 }
 
 void Replica::resign() {
+  const bool in_doubt = writing();
   on_election(Elector::Change::deposed);
-  if (elector_) elector_->resign();
+  if (elector_ && in_doubt) {
+    log::warn("leaving the lease to run out, because some writes may yet land");
+  }
+  if (elector_) elector_->resign(!in_doubt);
 }
 
 }  // namespace podpool

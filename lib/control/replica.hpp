@@ -40,7 +40,8 @@ class Replica {
 
   void sample_metrics();
 
-  /// Stopping takes two steps, so that the next leader's list has all of this one's pods.
+  /// Stopping takes two steps, with a wait for `writing` to end between them, so that the next
+  /// leader's list has all of this one's pods.
   void stop_writing() { stopping_ = true; }
   [[nodiscard]] bool stopping() const { return stopping_; }
   [[nodiscard]] bool writing() const;

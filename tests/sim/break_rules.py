@@ -1,0 +1,88 @@
+"""Checks that the simulation catches bugs, by putting each of these into a copy of the code.
+
+usage: python3 tests/sim/break_rules.py
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# What is broken: the file, the right code and the wrong code.
+BUGS = {
+    "a lost reply frees its place": (
+        "lib/pool/launches.cpp",
+        "if (seen != nullptr && !seen->gone) break;",
+        "break;",
+    ),
+    "an unseen pod frees its place": (
+        "lib/pool/launches.cpp",
+        "if (seen != nullptr && seen->pod.uid == result.id) break;",
+        "break;",
+    ),
+    "the busy list is ignored": ("lib/pool/pool_state.cpp", "busy_.covers(pod) || ", ""),
+    "a takeover forgets who is busy": (
+        "lib/pool/pool_state.cpp",
+        "replace_busy(busy_, true)",
+        "replace_busy(busy_, false)",
+    ),
+    "a pod that looks pending is deleted unchecked": (
+        "lib/pool/planner.cpp",
+        "for_not_starting || maybe_busy",
+        "false",
+    ),
+    "foreign pods are members": ("lib/pool/pool_events.cpp", "if (pod.owned)", "if (false)"),
+    "a request is answered unstored": (
+        "lib/control/ledger.cpp",
+        "result.outcome == Outcome::done",
+        "result.outcome == Outcome::done || result.failed()",
+    ),
+    "a departure counts again": (
+        "lib/pool/requests.cpp",
+        "if (named_before(intent, worker)) continue;",
+        "",
+    ),
+    "a shrunk worker counts when named": ("lib/pool/requests.cpp", "!worker.surplus && ", ""),
+    "a leader outstays its lease": (
+        "lib/control/elector.cpp",
+        "renewed_at_ + renew_deadline",
+        "renewed_at_ + 1h",
+    ),
+    "an unseen create is never settled": (
+        "lib/pool/planner.cpp",
+        "plan_.relist = overdue_at <= now_;",
+        "",
+    ),
+    "a block is replaced": ("lib/pool/blocks.cpp", "!block.finished() && !block.launched && ", ""),
+}
+
+
+def verdict(copy):
+    build = ["cmake", "--build", "build", "--target", "simulation"]
+    subprocess.run(build, cwd=copy, check=True, stdout=subprocess.DEVNULL)
+    run = subprocess.run([copy / "build/tests/simulation"], capture_output=True, text=True)
+    return next((line for line in run.stdout.splitlines() if "replay with" in line), None)
+
+
+def main():
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "podpool"
+        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
+        subprocess.run(["./dev", "build"], cwd=copy, check=True, stdout=subprocess.DEVNULL)
+        for bug, (name, right, wrong) in BUGS.items():
+            source = (copy / name).read_text()
+            assert source.count(right) == 1, f"{name} no longer has `{right}` exactly once"
+            (copy / name).write_text(source.replace(right, wrong))
+            caught = verdict(copy)
+            (copy / name).write_text(source)
+            print(f"{bug}: {caught or 'NOT CAUGHT'}", flush=True)
+            missed += caught is None
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

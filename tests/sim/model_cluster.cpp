@@ -1,0 +1,146 @@
+#include "sim/model_cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace podpool::sim {
+
+WriteResult ModelPool::create(const std::string& name, std::uint64_t template_hash) {
+  ++creates_received;
+  // As in the API server, admission comes before the check for a duplicate.
+  const auto charged = [](const auto& entry) { return !entry.second.finished(); };
+  if (quota && std::ranges::count_if(pods_, charged) >= *quota) {
+    return {.outcome = Outcome::refused,
+            .trouble = {Reason::quota_exceeded, "exceeded quota: team"}};
+  }
+  if (pods_.contains(name)) return {Outcome::conflict};
+  add({.name = name, .template_hash = template_hash});
+  const Pod& pod = pods_.at(name);
+  if (kubelet.starts_pods) {
+    later(kubelet.start_time / 2 + world_.up_to(kubelet.start_time / 2), pod,
+          [this](const std::string& due) { start(due); });
+  }
+  return {.id = pod.uid};
+}
+
+WriteResult ModelPool::remove(const PoolBackend::Deletion& deletion) {
+  ++deletes_received;
+  if (refuses_deletes) return {.outcome = Outcome::refused, .trouble = *refuses_deletes};
+  const auto found = pods_.find(deletion.name);
+  if (found == pods_.end() || found->second.uid != deletion.uid) return {};
+  if (!deletion.version.empty() && deletion.version != found->second.version) {
+    return {Outcome::conflict};
+  }
+  delete_gracefully(deletion.name);
+  return {.id = deletion.uid};
+}
+
+WriteResult ModelPool::store(const StoredState& replacement) {
+  ++stores_received;
+  if (replacement.version != state.version) return {Outcome::conflict};
+  // A write that changes nothing keeps its version, as in Kubernetes.
+  if (replacement.text != state.text) state = {replacement.text, std::to_string(++version_)};
+  if (on_stored) on_stored();
+  return {.id = state.version};
+}
+
+void ModelPool::add(Pod pod) {
+  pod.uid = fmt::format("uid-{}", ++version_);
+  pod.created = world_.wall_time();
+  const std::string name = pod.name;
+  publish(pods_[name] = std::move(pod), false);
+}
+
+void ModelPool::edit(const std::string& name, const std::function<void(Pod&)>& change) {
+  const auto found = pods_.find(name);
+  if (found == pods_.end()) return;
+  change(found->second);
+  publish(found->second, false);
+}
+
+void ModelPool::start(const std::string& name) {
+  edit(name, [&](Pod& pod) {
+    if (!pod.live() || pod.phase != Phase::pending) return;
+    ++next_ip_;
+    pod.ip = fmt::format("10.{}.{}.{}", next_ip_ >> 16, (next_ip_ >> 8) & 255, next_ip_ & 255);
+    pod.node = "node";
+    pod.phase = Phase::running;
+    pod.ready = true;
+    if (!kubelet.exits_after) return;
+    later(*kubelet.exits_after, pod,
+          [this, code = kubelet.exit_code](const std::string& due) { finish(due, code); });
+  });
+}
+
+void ModelPool::finish(const std::string& name, int exit_code) {
+  edit(name, [&](Pod& pod) {
+    if (pod.finished()) return;
+    pod.phase = exit_code == 0 ? Phase::succeeded : Phase::failed;
+    pod.reason = exit_code == 0 ? "Completed" : "Error";
+    pod.exit_code = exit_code;
+  });
+}
+
+void ModelPool::evict(const std::string& name) {
+  edit(name, [](Pod& pod) {
+    if (pod.finished()) return;
+    pod.phase = Phase::failed;
+    pod.reason = "Evicted";
+    pod.disrupted = true;
+  });
+}
+
+void ModelPool::delete_gracefully(const std::string& name) {
+  const auto found = pods_.find(name);
+  if (found == pods_.end() || found->second.terminating) return;
+  Pod& pod = found->second;
+  if (pod.node.empty() || pod.finished()) return vanish(name);
+  pod.terminating = true;
+  publish(pod, false);
+  later(kubelet.stop_time, pod, [this](const std::string& due) {
+    finish(due, 143);
+    vanish(due);
+  });
+}
+
+void ModelPool::vanish(const std::string& name) {
+  if (auto node = pods_.extract(name)) publish(node.mapped(), true);
+}
+
+std::vector<std::string> ModelPool::live() const {
+  std::vector<std::string> names;
+  for (const auto& [name, pod] : pods_) {
+    if (pod.live() && !pod.owned) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<std::string> ModelPool::running() const {
+  auto names = live();
+  std::erase_if(names, [&](const auto& name) { return pods_.at(name).phase != Phase::running; });
+  return names;
+}
+
+void ModelPool::publish(Pod& pod, bool deleted) {
+  pod.version = std::to_string(++version_);
+  std::erase_if(watchers_, [](const auto& watcher) { return watcher.expired(); });
+  for (const auto& watcher : watchers_) (*watcher.lock())({pod, deleted});
+}
+
+void ModelPool::later(Duration delay, const Pod& pod,
+                      std::function<void(const std::string&)> action) {
+  world_.after(delay, [this, name = pod.name, uid = pod.uid, action = std::move(action)] {
+    const auto found = pods_.find(name);
+    if (found != pods_.end() && found->second.uid == uid) action(name);
+  });
+}
+
+WriteResult ModelCluster::write_lease(const Lease& replacement) {
+  if (replacement.version != lease.version) return {Outcome::conflict};
+  lease = replacement;
+  lease.version = std::to_string(++lease_version);
+  return {.id = lease.version};
+}
+
+}  // namespace podpool::sim

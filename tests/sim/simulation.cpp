@@ -1,0 +1,274 @@
+#include "sim/simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+#include "sim/model_backend.hpp"
+#include "sim/referee.hpp"
+
+namespace podpool::sim {
+namespace {
+
+constexpr Duration time_with_faults = 4min;
+constexpr Duration time_to_settle = 4min;
+
+class Simulation {
+ public:
+  explicit Simulation(std::uint64_t seed) : world_(seed) {}
+
+  std::string run() {
+    set_scene();
+    every(3s, [this] { return disturb_cluster(); });
+    every(25s, [this] { return disturb_daemon(); });
+    every(1s, [this] { return check_statuses(); });
+    next_scale_call();
+    next_busy_list();
+    next_block_call();
+    world_.run_until([this] { return !referee_.violation().empty(); }, time_with_faults);
+
+    heal();
+    world_.run_for(time_to_settle);
+    const std::string unsettled = referee_.what_is_unsettled();
+    referee_.require(unsettled.empty(), "it did not converge: " + unsettled);
+    referee_.require(open_calls_ == 0, "a request was never answered");
+
+    const int writes = write_count();
+    for (auto& daemon : daemons_) restart(daemon, 1s);
+    world_.run_for(1min);
+    referee_.require(write_count() == writes, "a restart disturbed a settled pool");
+    return referee_.violation();
+  }
+
+ private:
+  using Slot = std::unique_ptr<ModelDaemon>;
+  using Done = std::function<void(bool answered)>;
+
+  ModelPool& workers() { return cluster_.pool(worker_pool); }
+  int write_count() {
+    return workers().creates_received + workers().deletes_received + workers().stores_received;
+  }
+
+  template <class T>
+  const T& any_of(const std::vector<T>& choices) {
+    return choices[static_cast<std::size_t>(world_.below(static_cast<int>(choices.size())))];
+  }
+
+  void every(Duration mean, const std::function<bool()>& action) {
+    world_.after(world_.up_to(2 * mean), [this, mean, action] {
+      if (action()) every(mean, action);
+    });
+  }
+
+  void set_scene() {
+    const auto rate = [this] { return world_.percent(50) ? world_.below(12) : 0; };
+    cluster_.faults = {
+        rate(), rate(), rate(), rate(), rate(), world_.up_to(200ms), world_.up_to(400ms)};
+    policy_ = {.max = max_workers, .template_hash = 1};
+    if (world_.percent(25)) policy_.shrink_delay = 10s;
+    if (world_.percent(25)) policy_.max_starting = 1 + world_.below(6);
+    if (world_.percent(25)) policy_.startup_timeout = 20s;
+    workers().add({.name = "foreign-running", .phase = Phase::running, .owned = true});
+    workers().add({.name = "foreign-failed", .phase = Phase::failed, .owned = true});
+    cluster_.pool(block_pool).kubelet = {.exits_after = 5s, .exit_code = 0};
+    for (auto& daemon : daemons_) restart(daemon, 0s);
+  }
+
+  std::vector<PoolSpec> specs() {
+    return {model_spec(worker_pool, policy_),
+            model_spec(block_pool, {.mode = PoolMode::blocks, .max = max_block_pods})};
+  }
+
+  void restart(Slot& daemon, Duration downtime) {
+    daemon.reset();
+    world_.after(downtime, [this, &daemon] {
+      if (daemon) return;
+      daemon = std::make_unique<ModelDaemon>(cluster_, specs());
+      daemon->compete(fmt::format("replica-{}", ++started_));
+    });
+  }
+
+  /// As the daemon does on SIGTERM.
+  void stop(Slot& daemon) {
+    daemon->replica.stop_writing();
+    const auto same = [&daemon, number = started_, this] { return daemon && started_ == number; };
+    world_.after(world_.up_to(3s), [&daemon, same] {
+      if (same() && daemon->replica.stopping()) daemon->replica.resign();
+    });
+    world_.after(4s, [this, &daemon] { restart(daemon, 1s); });
+  }
+
+  bool disturb_daemon() {
+    Slot& daemon = daemons_.at(static_cast<std::size_t>(world_.below(2)));
+    if (healed_ || !daemon || daemon->process.frozen()) return !healed_;
+    const int kind = world_.below(5);
+    if (kind == 0) restart(daemon, world_.up_to(10s));
+    if (kind == 1) daemon->process.freeze_for(world_.up_to(40s));
+    if (kind == 2) daemon->backend.partitioned_until = world_.now() + world_.up_to(40s);
+    if (kind == 3) stop(daemon);
+    if (kind == 4) cluster_.faults.outage_until = world_.now() + world_.up_to(30s);
+    return true;
+  }
+
+  bool disturb_cluster() {
+    if (healed_) return false;
+    ModelPool& pool = world_.percent(85) ? workers() : cluster_.pool(block_pool);
+    const auto live = pool.live();
+    const std::string pod = live.empty() ? "" : any_of(live);
+    const int kind = world_.below(14);
+    if (kind == 0) pool.finish(pod, 0);
+    if (kind == 1) pool.finish(pod, 1);
+    if (kind == 2) pool.evict(pod);
+    if (kind == 3) pool.delete_gracefully(pod);
+    if (kind == 4) pool.vanish(pod);
+    if (kind == 5) pool.quota = world_.percent(30) ? std::optional(world_.below(12)) : std::nullopt;
+    if (kind == 6)
+      workers().kubelet.exits_after = world_.percent(20) ? std::optional(1s) : std::nullopt;
+    if (kind == 7) pool.kubelet.start_time = world_.up_to(world_.percent(80) ? 2s : 30s);
+    if (kind == 8) pool.kubelet.stop_time = world_.up_to(30s);
+    if (kind == 9) cluster_.faults.watch_lag = world_.percent(50) ? world_.up_to(8s) : 0s;
+    if (kind == 10) ++policy_.template_hash;
+    for (const Slot& daemon : daemons_) {
+      if (!daemon || daemon->process.frozen()) continue;
+      if (kind == 10) daemon->replica.configure(specs());
+      if (kind == 11) daemon->backend.stall_watches(world_.up_to(world_.percent(80) ? 10s : 90s));
+      if (kind == 12) daemon->backend.expire_watches();
+    }
+    return true;
+  }
+
+  void heal() {
+    healed_ = true;
+    cluster_.faults = {};
+    workers().kubelet = {};
+    workers().quota = cluster_.pool(block_pool).quota = std::nullopt;
+  }
+
+  bool check_statuses() {
+    int writers = 0;
+    for (const Slot& daemon : daemons_) {
+      if (!daemon) continue;
+      writers += daemon->replica.lack_of_authority() ? 0 : 1;
+      for (const auto& entry : daemon->replica.pools()) {
+        const PoolStatus status = entry.second->status();
+        int explained = 0;
+        for (const Shortfall& part : status.shortfall) explained += part.workers;
+        referee_.require(explained == std::max(0, status.target - status.counts.running),
+                         "the shortfall does not add up");
+      }
+    }
+    referee_.require(writers <= 1, "two replicas may write at once");
+    return !healed_;
+  }
+
+  /// As a client does: tries any replica that thinks it leads, until it gets an answer.
+  void call(const std::string& pool, const std::function<void(PoolController&, Done)>& attempt,
+            const std::function<void()>& next) {
+    ++open_calls_;
+    const Done done = [=, this](bool answered) {
+      world_.after(world_.up_to(answered ? 6s : 1s), [=, this] {
+        --open_calls_;
+        if (answered) return next();
+        call(pool, attempt, next);
+      });
+    };
+    const Slot& daemon = daemons_.at(static_cast<std::size_t>(world_.below(2)));
+    PoolController* controller =
+        daemon && !daemon->process.frozen() ? daemon->replica.find(pool) : nullptr;
+    if (controller == nullptr) return done(false);
+    attempt(*controller, done);
+  }
+
+  std::string words_for(const std::string& name) {
+    const int form = world_.below(3);
+    if (form == 0) return "tcp://" + ips_.at(name) + ":4121";
+    return form == 1 ? name + "-0" : name;
+  }
+
+  void notice_workers() {
+    for (const std::string& name : workers().running()) {
+      if (ips_.emplace(name, workers().pods().at(name).ip).second) ever_seen_.push_back(name);
+    }
+  }
+
+  void next_scale_call() {
+    if (healed_) return;
+    notice_workers();
+    ScaleRequest request;
+    std::vector<std::string> pods;
+    const int kind = world_.below(10);
+    if (kind < 2 || kind == 9) request.target = world_.below(max_workers + 4);
+    if (kind == 2 || kind == 3) request.at_least = world_.below(max_workers + 4);
+    for (int n = kind > 3 && !ever_seen_.empty() ? 1 + world_.below(3) : 0; n > 0; --n) {
+      const auto running = workers().running();
+      pods.push_back(any_of(running.empty() || world_.percent(50) ? ever_seen_ : running));
+      request.retire.push_back(words_for(pods.back()));
+    }
+    referee_.on_scale_sent(pods);
+    const auto attempt = [=, this](PoolController& pool, const Done& done) {
+      pool.scale(request, [=, this, &pool](const auto& outcome) {
+        if (outcome) referee_.on_scale_answered(request, pods, *outcome, pool.status().target);
+        done(outcome.has_value());
+      });
+    };
+    call(worker_pool, attempt, [this] { next_scale_call(); });
+  }
+
+  /// A second caller, so that requests meet in one write. Its last list frees every worker.
+  void next_busy_list() {
+    notice_workers();
+    const bool last = healed_;
+    const int share = last || world_.percent(20) ? 0 : world_.below(101);
+    ScaleRequest request{.busy = std::vector<std::string>()};
+    std::set<std::string> pods;
+    for (const std::string& name : workers().running()) {
+      if (!world_.percent(share) || workers().pods().at(name).ip != ips_.at(name)) continue;
+      pods.insert(name);
+      request.busy->push_back(words_for(name));
+    }
+    referee_.on_busy_sent(pods);
+    const auto attempt = [=, this](PoolController& pool, const Done& done) {
+      pool.scale(request, [=, this](const auto& outcome) {
+        if (outcome) referee_.on_busy_answered(pods);
+        done(outcome.has_value());
+      });
+    };
+    call(worker_pool, attempt, [this, last] {
+      if (!last) next_busy_list();
+    });
+  }
+
+  void next_block_call() {
+    constexpr int block_count = 12;
+    if (healed_) return;
+    const std::string id = std::to_string(world_.below(block_count));
+    const bool cancel = world_.percent(30);
+    const auto attempt = [=, this](PoolController& pool, const Done& done) {
+      const auto reply = [=, this](const auto& block) {
+        if (block) referee_.on_block_answered(id);
+        done(block || block.error().kind == Refusal::Kind::not_found);
+      };
+      if (cancel) return pool.cancel_block(id, reply);
+      pool.submit_block(id, "work " + id, reply);
+    };
+    call(block_pool, attempt, [this] { world_.after(10s, [this] { next_block_call(); }); });
+  }
+
+  World world_;
+  ModelCluster cluster_{world_};
+  Referee referee_{cluster_};
+  PoolPolicy policy_;
+  std::map<std::string, std::string> ips_;
+  std::vector<std::string> ever_seen_;
+  int started_ = 0;
+  int open_calls_ = 0;
+  bool healed_ = false;
+  std::array<Slot, 2> daemons_;
+};
+
+}  // namespace
+
+std::string simulate(std::uint64_t seed) { return Simulation(seed).run(); }
+
+}  // namespace podpool::sim

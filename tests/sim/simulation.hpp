@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace podpool::sim {
+
+/// Runs two replicas, a scheduler and a hostile cluster for some simulated minutes, then ends the
+/// faults and waits for the pools to settle. Returns the first broken rule, or nothing.
+std::string simulate(std::uint64_t seed);
+
+}  // namespace podpool::sim

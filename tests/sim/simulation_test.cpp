@@ -1,0 +1,31 @@
+#include "sim/simulation.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/log.hpp"
+#include "base/system.hpp"
+
+namespace podpool::sim {
+namespace {
+
+// PODPOOL_SEEDS sets how many seeds run. PODPOOL_SEED replays one, with the daemons' log.
+TEST(Simulation, KeepsEveryPromiseUnderFaultsAndThenConverges) {
+  const Environment environment = process_environment();
+  const std::string only = variable(environment, "PODPOOL_SEED");
+  const std::uint64_t first = only.empty() ? 1 : std::stoull(only);
+  const std::uint64_t count =
+      only.empty() ? std::stoull(variable(environment, "PODPOOL_SEEDS", "2000")) : 1;
+  log::configure(only.empty() ? log::Level::off : log::Level::info, log::Format::text);
+
+  int failures = 0;
+  for (std::uint64_t seed = first; seed < first + count && failures < 5; ++seed) {
+    const std::string violation = simulate(seed);
+    if (violation.empty()) continue;
+    ++failures;
+    ADD_FAILURE() << violation << "; replay with PODPOOL_SEED=" << seed
+                  << " build/tests/simulation";
+  }
+}
+
+}  // namespace
+}  // namespace podpool::sim

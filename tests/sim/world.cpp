@@ -1,0 +1,71 @@
+#include "sim/world.hpp"
+
+#include <algorithm>
+
+namespace podpool::sim {
+namespace {
+
+class ProcessAlarm final : public Alarm {
+ public:
+  ProcessAlarm(Process& process, std::function<void()> on_ring)
+      : process_(process), on_ring_(std::move(on_ring)) {}
+
+  void ring_by(Instant when) override {
+    if (when >= due_) return;
+    due_ = when;
+    setting_ = std::make_shared<bool>();  // Calls off the earlier setting.
+    process_.after(std::max(when, process_.now()) - process_.now(), setting_, [this] {
+      due_ = never;
+      on_ring_();
+    });
+  }
+
+ private:
+  Process& process_;
+  std::function<void()> on_ring_;
+  std::shared_ptr<bool> setting_;
+  Instant due_ = never;
+};
+
+}  // namespace
+
+void World::at(Instant when, std::function<void()> action) {
+  agenda_.emplace(std::max(when, now_), std::move(action));
+}
+
+bool World::step(Instant limit) {
+  if (agenda_.empty() || agenda_.begin()->first > limit) {
+    now_ = limit;
+    return false;
+  }
+  const auto next = agenda_.extract(agenda_.begin());
+  now_ = next.key();
+  next.mapped()();
+  return true;
+}
+
+void World::run_for(Duration span) {
+  run_until([] { return false; }, span);
+}
+
+bool World::run_until(const std::function<bool()>& condition, Duration limit) {
+  const Instant end = now_ + limit;
+  while (!condition()) {
+    if (!step(end)) return false;
+  }
+  return true;
+}
+
+void Process::after(Duration delay, std::weak_ptr<void> owner, std::function<void()> action) {
+  world_.after(delay, [this, owner = std::move(owner), action = std::move(action)]() mutable {
+    if (owner.expired()) return;
+    if (frozen()) return after(frozen_until_ - now(), owner, std::move(action));
+    action();
+  });
+}
+
+std::unique_ptr<Alarm> Process::make_alarm(std::function<void()> on_ring) {
+  return std::make_unique<ProcessAlarm>(*this, std::move(on_ring));
+}
+
+}  // namespace podpool::sim
