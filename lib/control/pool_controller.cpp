@@ -179,6 +179,7 @@ void PoolController::run_pass() {
     }
     pass_alarm_->ring_by(plan.next_pass);
   }
+  if (started_) history_.record({now, status().target, state_.roster().counts().running});
   pass_alarm_->ring_by(reporter_.review([this] { return status(); }, !lack_of_authority(), now));
   reporter_.metrics().on_pass(context_.runtime.now() - now);
 }

@@ -10,6 +10,7 @@
 #include "control/pool_context.hpp"
 #include "control/pool_reporter.hpp"
 #include "pool/blocks.hpp"
+#include "pool/history.hpp"
 #include "pool/planner.hpp"
 #include "pool/requests.hpp"
 #include "pool/status.hpp"
@@ -41,6 +42,7 @@ class PoolController final : private PodListener, private Ledger::Owner {
   [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] const PoolState& state() const { return state_; }
   [[nodiscard]] const Intent& intent() const { return ledger_.committed(); }
+  [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] Health health() const;
   [[nodiscard]] PoolStatus status() const { return status_of(state_, intent(), health()); }
   [[nodiscard]] Result<BlockView, Refusal> block(const std::string& id) const;
@@ -93,6 +95,7 @@ class PoolController final : private PodListener, private Ledger::Owner {
   std::unique_ptr<PoolBackend> backend_;
   PoolReporter reporter_;
   Ledger ledger_;
+  History history_;
   std::unique_ptr<Alarm> pass_alarm_;
   std::optional<Trouble> watch_trouble_;
   std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.
