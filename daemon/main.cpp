@@ -73,6 +73,19 @@ void add_serve(CLI::App& app, Commands& commands) {
   add_cluster_options(command, options.cluster);
 }
 
+void add_check(CLI::App& app, Commands& commands) {
+  auto [command, options] = commands.add(
+      app, "check", "Validate a configuration, dry-run its templates and name missing permissions",
+      "  podpool check --config pools.yaml\n  podpool check --config pools.yaml --offline",
+      check_config);
+  command.add_option("-c,--config", options.config, "Default: the Dask variables")
+      ->type_name("FILE");
+  command.add_option("--listen", options.listen, "As for `serve`")->type_name("HOST:PORT");
+  command.add_flag("--offline", options.offline, "Do not ask the cluster");
+  add_output_option(command, options.output);
+  add_cluster_options(command, options.cluster);
+}
+
 void add_status(CLI::App& app, Commands& commands) {
   auto [command, options] = commands.add(
       app, "status", "Show pools, and why workers are missing",
@@ -219,6 +232,7 @@ int run_command_line(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Commands commands;
   add_serve(app, commands);
+  add_check(app, commands);
   add_status(app, commands);
   add_scale(app, commands);
   add_retire(app, commands);

@@ -40,6 +40,14 @@ struct ServeOptions {
   std::string log_level = "info";
 };
 
+struct CheckOptions {
+  ClusterOptions cluster;
+  OutputOptions output;
+  std::string config;
+  std::string listen;
+  bool offline = false;
+};
+
 struct StatusOptions {
   DaemonOptions daemon;
   OutputOptions output;
@@ -117,6 +125,7 @@ struct JobDeleteOptions {
 
 /// The subcommands. Each returns the exit status.
 int serve(const ServeOptions& options);
+int check_config(const CheckOptions& options);
 int status(const StatusOptions& options);
 int scale(const ScaleOptions& options);
 int retire(const RetireOptions& options);

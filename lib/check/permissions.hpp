@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "spec/config.hpp"
+
+namespace podpool::check {
+
+/// One verb on one kind of object, as RBAC sees it.
+struct Permission {
+  std::string namespace_name;
+  std::string verb;
+  std::string group;     // Empty for the core group.
+  std::string resource;  // With any subresource: `pods/log`.
+  std::string name;      // Empty: every object.
+
+  /// Such as `update leases.coordination.k8s.io/podpool`.
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Permission&) const = default;
+};
+
+/// All that a daemon with this configuration asks of the cluster, each once.
+std::vector<Permission> needed_permissions(const Config& config);
+
+}  // namespace podpool::check
