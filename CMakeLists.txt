@@ -37,6 +37,7 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
+include(cmake/embed.cmake)
 add_subdirectory(lib)
 add_subdirectory(daemon)
 

@@ -25,3 +25,8 @@ podpool_library(api podpool_control podpool_batch)
 target_compile_definitions(podpool_io PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PODPOOL_VERSION="${PROJECT_VERSION}")
+
+file(GLOB assets CONFIGURE_DEPENDS api/assets/*)
+podpool_embed(${assets})
+set_source_files_properties(api/assets.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -13,7 +13,7 @@ export PODPOOL_BINARY=$PWD/build-sanitize/podpool
 say "Unit tests and a short simulation, under sanitizers"
 PODPOOL_SEEDS=20 ctest --test-dir build-sanitize --output-on-failure --no-tests=error --parallel 2
 say "The daemon on the local backend, under sanitizers"
-/usr/bin/python3 -m pytest tests/local
+/usr/bin/python3 -m pytest -m "not tooling" tests/local
 if [[ -z $(why_no_cluster) ]]; then
   say "The Kubernetes client, under sanitizers"
   tests/cluster/lab with python -m pytest -n 3 --dist loadgroup -m sanitize tests/cluster

@@ -10,7 +10,8 @@ unit_suite() {
 }
 
 local_suite() {
-  need_packages python3-pytest python3-yaml curl openssl
+  need_packages python3-pytest python3-yaml curl openssl \
+    chromium chromium-driver python3-selenium prometheus dpkg-dev file
   build podpool
   say "The daemon on the local backend"
   /usr/bin/python3 -m pytest "${@:-tests/local}"

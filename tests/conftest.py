@@ -6,6 +6,7 @@ from support.daemon import Daemon
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sanitize: also run with the sanitizer build")
+    config.addinivalue_line("markers", "tooling: about other programs, so not worth sanitizing")
     config.addinivalue_line("markers", "xdist_group: tests that must not run side by side")
 
 

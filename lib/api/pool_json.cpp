@@ -83,9 +83,15 @@ std::string scale_reply_json(const PoolController& pool, const ScaleOutcome& out
   return out.close('}').take();
 }
 
-std::string workers_json(const PoolController& pool, std::size_t limit) {
+std::string workers_json(const PoolController& pool, std::size_t limit, std::string_view search) {
   auto workers = pool.state().roster().all();
-  std::erase_if(workers, [](const Worker* worker) { return worker->gone; });
+  const auto matches = [&](std::string_view text) {
+    return text.find(search) != std::string_view::npos;
+  };
+  std::erase_if(workers, [&](const Worker* worker) {
+    const Pod& pod = worker->pod;
+    return worker->gone || !(matches(pod.name) || matches(pod.ip) || matches(pod.node));
+  });
   const auto shown = std::min(limit, workers.size());
   std::ranges::partial_sort(
       workers, workers.begin() + static_cast<std::ptrdiff_t>(shown), {}, [](const Worker* worker) {
@@ -95,6 +101,16 @@ std::string workers_json(const PoolController& pool, std::size_t limit) {
   out.open('{').member("total", workers.size()).key("workers").open('[');
   workers.resize(shown);
   for (const Worker* worker : workers) write_worker(out, *worker);
+  return out.close(']').close('}').take();
+}
+
+std::string history_json(const History& history, Instant now) {
+  JsonWriter out;
+  out.open('{').key("points").open('[');
+  for (const History::Point& point : history.points()) {
+    out.open('{').member("secondsAgo", (now - point.since) / 1s);
+    out.member("target", point.target).member("running", point.running).close('}');
+  }
   return out.close(']').close('}').take();
 }
 

@@ -11,8 +11,11 @@ std::string status_json(const PoolController& pool);
 /// The status, with what a scale call adds to it.
 std::string scale_reply_json(const PoolController& pool, const ScaleOutcome& outcome,
                              bool is_scale_down);
-/// The first `limit` by name, with those that need attention ahead of the rest.
-std::string workers_json(const PoolController& pool, std::size_t limit);
+/// The first `limit` by name, with those that need attention ahead of the rest. Only workers whose
+/// name, IP or node contains `search` count.
+std::string workers_json(const PoolController& pool, std::size_t limit, std::string_view search);
+/// Ages, not times, so that a reader's clock need not agree with ours.
+std::string history_json(const History& history, Instant now);
 std::string block_json(const BlockView& block);
 std::string blocks_json(const PoolController& pool);
 

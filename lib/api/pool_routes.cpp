@@ -84,6 +84,10 @@ void show_status(const Call& /*call*/, PoolController& pool, const Respond& resp
   respond(json_response(status_json(pool)));
 }
 
+void show_history(const Call& /*call*/, PoolController& pool, const Respond& respond) {
+  respond(json_response(history_json(pool.history(), real_now())));
+}
+
 /// An empty list from a pool that has not started would say that its workers or blocks are gone.
 net::Response not_known_yet(const PoolController& pool) {
   return problem(503,
@@ -96,7 +100,9 @@ void show_workers(const Call& call, PoolController& pool, const Respond& respond
     limit = parse_integer<std::size_t>(given->second);
   }
   if (!limit) throw InputError("limit: must be a whole number");
-  respond(pool.state().listed() ? json_response(workers_json(pool, *limit)) : not_known_yet(pool));
+  if (!pool.state().listed()) return respond(not_known_yet(pool));
+  const std::string search = call.query.contains("search") ? call.query.at("search") : "";
+  respond(json_response(workers_json(pool, *limit, search)));
 }
 
 std::optional<net::Response> refuse_block_read(const PoolController& pool) {
@@ -166,6 +172,7 @@ Async<net::Response> list_pools(Call call) {
 
 Async<net::Response> get_pool(Call call) { return on_pool(std::move(call), show_status); }
 Async<net::Response> list_workers(Call call) { return on_pool(std::move(call), show_workers); }
+Async<net::Response> get_history(Call call) { return on_pool(std::move(call), show_history); }
 Async<net::Response> put_scale(Call call) { return on_pool(std::move(call), set_scale); }
 Async<net::Response> post_scale_up(Call call) { return on_pool(std::move(call), scale_up); }
 Async<net::Response> post_scale_down(Call call) { return on_pool(std::move(call), scale_down); }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/assets.hpp"
 #include "api/job_routes.hpp"
 #include "api/pool_routes.hpp"
 #include "api/responses.hpp"
@@ -24,12 +25,17 @@ Async<net::Response> get_metrics(Call call) {
 }
 
 constexpr auto table = std::to_array<Route>({
+    {"GET", "/", Access::open, get_page},
+    {"GET", "/status.js", Access::open, get_page_script},
+    {"GET", "/status.css", Access::open, get_page_style},
+    {"GET", "/openapi.json", Access::open, get_openapi},
     {"GET", "/healthz", Access::open, get_health},
     {"GET", "/readyz", Access::open, get_readiness},
     {"GET", "/metrics", Access::open, get_metrics},
     {"GET", "/v1/pools", Access::any_token, list_pools},
     {"GET", "/v1/pools/{pool}", Access::pool, get_pool},
     {"GET", "/v1/pools/{pool}/workers", Access::pool, list_workers},
+    {"GET", "/v1/pools/{pool}/history", Access::pool, get_history},
     {"PUT", "/v1/pools/{pool}/scale", Access::pool, put_scale},
     {"POST", "/v1/pools/{pool}/scale_up", Access::pool, post_scale_up},
     {"POST", "/v1/pools/{pool}/scale_down", Access::pool, post_scale_down},
