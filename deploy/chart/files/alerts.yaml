@@ -1,0 +1,45 @@
+# Prometheus alert rules, for a scrape job named podpool. The chart puts in its own job's name.
+groups:
+  - name: podpool
+    rules:
+      # Not by reason: a shortfall that keeps changing its reason is still one shortfall.
+      - alert: PodpoolShortfall
+        expr: sum by (namespace, job, pool) (podpool_shortfall_workers{job="podpool"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} has been short of workers for 15 minutes.
+          action: Run `podpool status {{ $labels.pool }}`, which gives the reason in the cluster's words.
+
+      - alert: PodpoolWorkersFailing
+        expr: sum by (namespace, job, pool) (increase(podpool_workers_failed_total{job="podpool"}[10m])) >= 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers of pool {{ $labels.pool }} keep failing.
+          action: Read the failures in `podpool status {{ $labels.pool }}`; set keepFailed to keep their logs.
+
+      - alert: PodpoolNoLeader
+        expr: max by (namespace, job) (podpool_leader{job="podpool"}) == 0 or absent(podpool_leader{job="podpool"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No podpool replica leads, so no pool is scaled or repaired.
+          action: See that the replicas run, and read their logs for why they cannot write the Lease.
+
+      # A healthy watch is opened again at least every 90 seconds.
+      - alert: PodpoolWatchStale
+        expr: max by (namespace, job, pool) (podpool_watch_age_seconds{job="podpool"}) > 180
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} gets no news of its pods.
+          action: Check the API server, and run `podpool check` for the right to list and watch pods.
+
+      - alert: PodpoolReloadRejected
+        expr: min by (namespace, job) (podpool_config_last_reload_successful{job="podpool"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: podpool rejected its new configuration, and runs on with the old one.
+          action: Mend what "reload rejected" names in the log, before a replica restarts and fails on it.

@@ -1,0 +1,67 @@
+{{- define "podpool.name" -}}
+{{- $name := contains "podpool" .Release.Name | ternary .Release.Name (printf "%s-podpool" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "podpool.selector" -}}
+app.kubernetes.io/name: podpool
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "podpool.labels" -}}
+{{ include "podpool.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "podpool.metadata" -}}
+name: {{ include "podpool.name" . }}
+labels:
+  {{- include "podpool.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "podpool.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (include "podpool.name" .) }}
+{{- end }}
+
+{{- define "podpool.tokenSecret" -}}
+{{ .Values.auth.existingSecret | default (printf "%s-token" (include "podpool.name" .)) }}
+{{- end }}
+
+{{- define "podpool.scheme" -}}
+{{ empty .Values.tls.secretName | ternary "http" "https" }}
+{{- end }}
+
+{{/* The daemon's configuration file. */}}
+{{- define "podpool.config" -}}
+listen: {{ .Values.ipv6 | ternary "[::]:8780" "0.0.0.0:8780" | quote }}
+leaseName: {{ include "podpool.name" . }}
+{{- if .Values.tls.secretName }}
+tls:
+  certFile: /etc/podpool/tls/tls.crt
+  keyFile: /etc/podpool/tls/tls.key
+{{- end }}
+auth:
+  tokens:
+    - file: /etc/podpool/tokens/token
+    {{- if not .Values.auth.existingSecret }}
+    - file: /etc/podpool/tokens/read-only-token
+      readOnly: true
+    {{- end }}
+    {{- range .Values.auth.extraTokens }}
+    - file: /etc/podpool/tokens/{{ include "podpool.extraTokenPath" . }}
+      {{- with pick . "pools" "readOnly" }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+    {{- end }}
+pools:
+  {{- .Values.pools | default dict | toYaml | nindent 2 }}
+{{- with .Values.jobs }}
+jobs:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* By name and not by position: during an upgrade, old pods read the new configuration. */}}
+{{- define "podpool.extraTokenPath" -}}
+{{ .secret }}_{{ .key | default "token" }}
+{{- end }}

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "podpool.metadata" . | nindent 2 }}
+data:
+  podpool.yaml: |
+    {{- include "podpool.config" . | nindent 4 }}

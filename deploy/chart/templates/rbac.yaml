@@ -1,0 +1,91 @@
+{{- /* One Role in each namespace that is used, with what is used there. */}}
+{{- if .Values.rbac.create }}
+{{- $home := .Release.Namespace }}
+{{- $namespaces := list $home }}
+{{- range concat (values (.Values.pools | default dict)) (values (.Values.jobs | default dict)) }}
+{{- $namespaces = append $namespaces (.namespace | default $home) }}
+{{- end }}
+
+{{- range $namespace := $namespaces | uniq | sortAlpha }}
+{{- $states := list }}
+{{- range $name, $pool := $.Values.pools }}
+{{- if eq ($pool.namespace | default $home) $namespace }}
+{{- $states = append $states (printf "podpool-state-%s" $name) }}
+{{- end }}
+{{- end }}
+{{- $jobGroups := list }}
+{{- range $.Values.jobs }}
+{{- if eq (.namespace | default $home) $namespace }}
+{{- $jobGroups = append $jobGroups (eq (.engine | default "batch") "volcano" | ternary "batch.volcano.sh" "batch") }}
+{{- end }}
+{{- end }}
+{{- $atHome := eq $namespace $home }}
+{{- $role := $atHome | ternary (include "podpool.name" $) (printf "%s.%s" (include "podpool.name" $) $home) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $role }}
+  {{- if not $atHome }}
+  namespace: {{ $namespace | quote }}
+  {{- end }}
+  labels:
+    {{- include "podpool.labels" $ | nindent 4 }}
+rules:
+  {{- if $atHome }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "podpool.name" $ }}]
+    verbs: [get, update]
+  {{- end }}
+  {{- if $states }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ join ", " $states }}]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  {{- end }}
+  {{- if $jobGroups }}
+  - apiGroups: [{{ $jobGroups | uniq | sortAlpha | join ", " }}]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $role }}
+  {{- if not $atHome }}
+  namespace: {{ $namespace | quote }}
+  {{- end }}
+  labels:
+    {{- include "podpool.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "podpool.serviceAccount" $ }}
+    {{- if not $atHome }}
+    namespace: {{ $home | quote }}
+    {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,88 @@
+# Pools and job templates, exactly as in the daemon's configuration file.
+pools: {}
+jobs: {}
+
+image:
+  # Build the Dockerfile, and push it where the cluster can pull it.
+  repository: podpool
+  tag: ""  # Default: the chart's appVersion.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads; the others pass requests to it and stand by.
+replicas: 2
+
+auth:
+  # A Secret of yours with the key `token`. If empty, the chart makes one and keeps its values
+  # through upgrades. That needs the cluster, so set this wherever `helm template` is used.
+  existingSecret: ""
+  # More tokens, such as {secret: dask-token, key: token, pools: [dask], readOnly: false}.
+  extraTokens: []
+
+tls:
+  # A kubernetes.io/tls Secret. If set, the daemon speaks only HTTPS.
+  secretName: ""
+
+log:
+  format: text
+  level: info
+
+# Listen on IPv6, for clusters whose pods have no IPv4 address.
+ipv6: false
+
+service:
+  type: ClusterIP
+  port: 8780
+  annotations: {}
+
+serviceAccount:
+  create: true
+  name: ""  # Default: the release's full name.
+  annotations: {}
+
+rbac:
+  create: true
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+podAnnotations: {}
+podLabels: {}
+extraEnv: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+fullnameOverride: ""
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  # Admits the replicas, pods of this namespace labelled podpool/client=true, and `from`.
+  enabled: false
+  from: []  # NetworkPolicy peers, such as Prometheus's namespace.
+
+# These two need the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+  tlsConfig: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+grafanaDashboard:
+  # A ConfigMap for Grafana's dashboard sidecar.
+  enabled: false
+  labels: {grafana_dashboard: "1"}

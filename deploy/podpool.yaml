@@ -1,0 +1,249 @@
+# podpool with the Dask example's pool, made from the chart by scripts/manifest.sh. Set the image, then:
+#   kubectl create secret generic podpool-token --from-literal=token="$(openssl rand -hex 20)"
+#   kubectl apply -f podpool.yaml
+# A pool's name is in two places: the ConfigMap, and the Role's podpool-state-NAME.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podpool
+      app.kubernetes.io/instance: "podpool"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  podpool.yaml: |
+    listen: "0.0.0.0:8780"
+    leaseName: podpool
+    auth:
+      tokens:
+        - file: /etc/podpool/tokens/token
+    pools:
+      dask:
+        keepFailed: 3
+        max: 50
+        selector: app=dask,component=worker
+        startupTimeout: 10m
+        template:
+          metadata:
+            generateName: dask-worker-
+          spec:
+            automountServiceAccountToken: false
+            containers:
+            - args:
+              - dask
+              - worker
+              - tcp://dask-scheduler:8786
+              - --name=$(POD_NAME)
+              - --host=$(POD_IP)
+              - --nthreads=1
+              - --memory-limit=2GiB
+              - --death-timeout=60
+              env:
+              - name: HOME
+                value: /tmp
+              image: ghcr.io/dask/dask:2026.8.0
+              name: worker
+              resources:
+                limits:
+                  memory: 2Gi
+                requests:
+                  cpu: "1"
+                  memory: 2Gi
+              securityContext:
+                allowPrivilegeEscalation: false
+                capabilities:
+                  drop:
+                  - ALL
+            enableServiceLinks: false
+            securityContext:
+              runAsNonRoot: true
+              runAsUser: 1000
+              seccompProfile:
+                type: RuntimeDefault
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podpool]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [podpool-state-dask]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: podpool
+subjects:
+  - kind: ServiceAccount
+    name: podpool
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+  ports:
+    - name: api
+      port: 8780
+      targetPort: api
+      appProtocol: http
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podpool
+  labels:
+    app.kubernetes.io/name: podpool
+    app.kubernetes.io/instance: "podpool"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podpool
+      app.kubernetes.io/instance: "podpool"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: podpool
+        app.kubernetes.io/name: podpool
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: "44c8fc70a6fd7ed368647180433335e57fab23a228f0fe50e7aded563cd940f8"
+    spec:
+      serviceAccountName: podpool
+      # A Service named podpool would set PODPOOL_PORT and the like.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podpool
+              app.kubernetes.io/instance: "podpool"
+      containers:
+        - name: podpool
+          image: "podpool:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --config=/etc/podpool/config/podpool.yaml
+            - --log-format=text
+            - --log-level=info
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+            # For `kubectl exec ... -- podpool status`.
+            - name: PODPOOL_TOKEN_FILE
+              value: /etc/podpool/tokens/token
+          ports:
+            - {name: api, containerPort: 8780}
+          readinessProbe:
+            httpGet: {path: /readyz, port: api, scheme: HTTP}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: api, scheme: HTTP}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # SIGTERM closes the listener at once, so the Service must drop this pod first.
+            preStop:
+              sleep: {seconds: 5}
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: config, mountPath: /etc/podpool/config, readOnly: true}
+            - {name: tokens, mountPath: /etc/podpool/tokens, readOnly: true}
+      volumes:
+        - name: config
+          configMap:
+            name: podpool
+        - name: tokens
+          projected:
+            sources:
+              - secret:
+                  name: podpool-token
