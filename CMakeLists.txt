@@ -40,6 +40,7 @@ find_package(yaml-cpp REQUIRED)
 include(cmake/embed.cmake)
 add_subdirectory(lib)
 add_subdirectory(daemon)
+include(cmake/package.cmake)
 
 if(PODPOOL_TESTS)
   find_package(GTest)
