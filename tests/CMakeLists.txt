@@ -7,9 +7,18 @@ add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/simulation_test
 target_link_libraries(simulation PRIVATE model GTest::gtest_main)
 add_test(NAME simulation COMMAND simulation)
 
+add_library(properties STATIC fuzz/properties.cpp)
+target_link_libraries(properties PUBLIC podpool_kube)
+
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+target_link_libraries(fuzzer PRIVATE properties -fsanitize=fuzzer)
+
+add_executable(micro_bench EXCLUDE_FROM_ALL bench/micro_bench.cpp)
+target_link_libraries(micro_bench PRIVATE model podpool_kube)
+
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE model podpool_api podpool_backend GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE model properties podpool_api podpool_backend GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE PODPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would double their build time.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -17,7 +17,7 @@ Result<JobSpec> parse(const std::string& text) {
 }
 
 Json manifest_of(const std::string& text, const std::string& key = "k", std::int64_t items = 0) {
-  return Json::parse(build_job(parse(text).value(), key, items).value().text);
+  return Json::parse(build_job(*parse(text), key, items)->text);
 }
 
 std::string at(const Json& root, std::string_view pointer) {
