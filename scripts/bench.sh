@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+why=$(why_no_cluster)
+[[ -z $why ]] || die "cannot run the benchmarks: $why"
+need_packages wrk
+build podpool micro_bench
+(($#)) || set -- burst latency dask large http model fairness run churn
+
+# The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
+export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000
+  --controllers=*,-pod-garbage-collector-controller'
+export PYTHONPATH=$PWD/tests:$PWD/python
+for name; do
+  say "Benchmark: $name"
+  mode=api
+  [[ $name != run ]] || mode=node
+  # A cluster of its own, so that no benchmark pays for another's leftovers.
+  LAB_MODE=$mode tests/cluster/lab with python -m bench "$name"
+done

@@ -1,0 +1,25 @@
+"""Runs one benchmark on the test cluster. `./dev bench` calls it."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from . import footprint, peers, speed
+from .rig import Rig
+
+BENCHMARKS = {
+    "burst": speed.burst,
+    "latency": speed.latency,
+    "fairness": speed.fairness,
+    "http": speed.http,
+    "dask": peers.dask,
+    "run": peers.run,
+    "large": footprint.large,
+    "model": footprint.model,
+    "churn": footprint.churn,
+}
+
+if sys.argv[1] not in BENCHMARKS:
+    sys.exit(f"there is no benchmark '{sys.argv[1]}'; there are {', '.join(BENCHMARKS)}")
+with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
+    BENCHMARKS[sys.argv[1]](rig)
