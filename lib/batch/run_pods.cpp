@@ -54,11 +54,10 @@ Async<> RunPods::tend(std::shared_ptr<RunPods> self, std::shared_ptr<RunPod> pod
                                      self->run_->abandon_after / heartbeats_per_period);
     if (!pod->released && !self->loss(*pod)) self->heartbeats_.spawn(send_heartbeat(self, pod));
   }
-  if (pod->busy) co_await self->stop(pod);
   if (pod->may_exist) {
-    // Nothing in it is worth a grace period, and without one its quota is free at once.
-    const bool removed = co_await self->remove(pod, 0);
+    const bool removed = co_await self->remove(pod);
     if (!removed) self->left_behind_.push_back(pod->name);
+    if (removed && pod->busy) co_await self->await_end(pod);
   }
   self->unsettled_.erase(pod);
   pod->settled = true;
@@ -97,19 +96,18 @@ Async<> RunPods::send_heartbeat(std::shared_ptr<RunPods> self, std::shared_ptr<R
 }
 
 /// Closing an exec leaves its command running. Ending the container does not.
-Async<> RunPods::stop(std::shared_ptr<RunPod> pod) {
-  const bool asked = co_await remove(pod, 1);
+Async<> RunPods::await_end(std::shared_ptr<RunPod> pod) {
   const Instant deadline = real_now() + stop_patience;
-  while (asked && real_now() < deadline) {
+  while (real_now() < deadline) {
     const Pod* seen = tracker_.find(pod->name);
     if (seen == nullptr || seen->finished()) break;
     co_await tracker_.changed().wait_until(deadline);
   }
 }
 
-Async<bool> RunPods::remove(std::shared_ptr<RunPod> pod, int grace_seconds) {
-  kube::Call call = kube::delete_call(kube::pods.path(run_->namespace_name, pod->name),
-                                      {.uid = pod->uid, .grace_seconds = grace_seconds});
+/// Never forced: a pod that vanishes while the kubelet is still starting it can crash the kubelet.
+Async<bool> RunPods::remove(std::shared_ptr<RunPod> pod) {
+  kube::Call call = kube::delete_call(kube::pods.path(run_->namespace_name, pod->name), pod->uid);
   call.timeout = delete_patience;
   const Instant deadline = real_now() + delete_patience;
   for (Backoff backoff(100ms, 2s);;) {

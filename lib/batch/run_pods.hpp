@@ -65,8 +65,8 @@ class RunPods : public std::enable_shared_from_this<RunPods> {
   static Async<> tend(std::shared_ptr<RunPods> self, std::shared_ptr<RunPod> pod);
   static Async<> send_heartbeat(std::shared_ptr<RunPods> self, std::shared_ptr<RunPod> pod);
   Async<> create(std::shared_ptr<RunPod> pod);
-  Async<> stop(std::shared_ptr<RunPod> pod);
-  Async<bool> remove(std::shared_ptr<RunPod> pod, int grace_seconds);
+  Async<> await_end(std::shared_ptr<RunPod> pod);
+  Async<bool> remove(std::shared_ptr<RunPod> pod);
   [[nodiscard]] std::optional<Trouble> obstacle(const RunPod& pod) const;
 
   Cluster cluster_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,7 +28,6 @@ Call delete_call(std::string path, std::string_view uid, std::string_view versio
 struct DeleteOptions {
   std::string uid;  // If empty, whatever has the name is deleted.
   std::string version;
-  std::optional<int> grace_seconds;
   bool foreground = false;  // The object stays, marked, until what it owns is gone.
 };
 

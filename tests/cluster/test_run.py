@@ -43,6 +43,15 @@ def results(tasks):
     return [task["result"] for task in tasks]
 
 
+def live_pods(ns):
+    return [pod for pod in ns.pods().values() if "deletionTimestamp" not in pod["metadata"]]
+
+
+def assert_no_pod_left(ns):
+    assert live_pods(ns) == []
+    until(lambda: not ns.pods())
+
+
 def running_on_node(marker):
     """The node is this machine, so its containers' processes show here."""
     for path in Path("/proc").glob("[0-9]*/cmdline"):
@@ -63,7 +72,7 @@ def test_each_task_gets_a_fresh_pod_and_a_row(ns, run):
     rows = re.findall(r"^(\d) +(\w+) +(\d) +[\d.]+s ", result.stdout, re.M)
     assert [" ".join(row) for row in rows[:2]] == ["1 succeeded 0", "2 failed 3"]
     assert "2 of 4 tasks succeeded" in result.stdout
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 def test_the_example_runs_with_only_the_documented_rights(ns, tmp_path):
@@ -86,7 +95,7 @@ def test_reused_pods_share_the_tasks_under_a_small_quota(ns, run):
     assert result.returncode == 0
     assert len(set(re.findall(r"^\[\d+\] (smoke.*)", result.stdout, re.M))) in (1, 2)
     assert "exceeded quota" in result.stderr
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 def test_huge_and_binary_output_stays_in_lines_and_out_of_memory(run):
@@ -138,7 +147,7 @@ def test_a_lost_pod_costs_one_task(ns, run, tmp_path):
         ns.delete("pods", *ns.pods())
         assert child.wait() == 1
         assert results(json.loads(child.stdout)["tasks"]) == ["lost", "lost", "succeeded"]
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 def test_a_pod_that_dies_between_tasks_costs_none(run):
@@ -160,13 +169,13 @@ def test_a_pod_that_cannot_start_is_explained_and_given_up(ns, run, keys, cause)
     assert result.returncode == 1
     assert re.search(f"is waiting: .*{cause}", result.stderr)
     assert result.stdout.count("not-run") == 50
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 def test_an_image_without_the_shell_is_given_up(ns, run):
     (task,) = tasks_of(*run(["true"], worker={"shell": "/bin/absent"}))
     assert task["result"] == "not-run" and "/bin/absent" in task["reason"]
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 @pytest.mark.sanitize
@@ -179,7 +188,7 @@ def test_signals_remove_the_pods_of_that_run_alone(ns, run, tmp_path):
             child.process.send_signal(number)
             assert child.wait() == 1
             assert re.search(r"1 +cancelled.*\n2 +not-run", child.stdout)
-            assert [pod["status"]["phase"] for pod in ns.pods().values()] == ["Running"] * left
+            assert [pod["status"]["phase"] for pod in live_pods(ns)] == ["Running"] * left
 
 
 def test_a_closed_pipe_ends_the_run(ns, run):
@@ -187,7 +196,7 @@ def test_a_closed_pipe_ends_the_run(ns, run):
         assert child.stdout.readline() == b"[1] y\n"
         child.stdout.close()
         assert child.wait(60) == 1
-    assert ns.pods() == {}
+    assert_no_pod_left(ns)
 
 
 def test_pods_live_on_heartbeats_and_end_after_kill_9(ns, run, tmp_path):
