@@ -1,0 +1,108 @@
+# For `promtool test rules`.
+rule_files: [../../deploy/chart/files/alerts.yaml]
+tests:
+  - name: a shortfall counts through a change of reason, and a short one does not
+    interval: 1m
+    input_series:
+      - series: 'podpool_shortfall_workers{job="podpool", namespace="a", pool="dask", reason="Starting"}'
+        values: 3x9 0x20
+      - series: 'podpool_shortfall_workers{job="podpool", namespace="a", pool="dask", reason="Unschedulable"}'
+        values: 0x9 3x10 0x9
+      - series: 'podpool_shortfall_workers{job="podpool", namespace="a", pool="quick", reason="Starting"}'
+        values: 9x9 0x20
+    alert_rule_test:
+      - {alertname: PodpoolShortfall, eval_time: 14m}
+      - alertname: PodpoolShortfall
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, pool: dask}
+            exp_annotations:
+              summary: Pool dask has been short of workers for 15 minutes.
+              action: Run `podpool status dask`, which gives the reason in the cluster's words.
+      - {alertname: PodpoolShortfall, eval_time: 22m}
+
+  - name: workers that keep failing, beside a pool with two bad ones
+    interval: 1m
+    input_series:
+      - series: 'podpool_workers_failed_total{job="podpool", namespace="a", pool="dask"}'
+        values: 0+2x20 40x20
+      - series: 'podpool_workers_failed_total{job="podpool", namespace="a", pool="calm"}'
+        values: 0x9 2x30
+    alert_rule_test:
+      - {alertname: PodpoolWorkersFailing, eval_time: 4m}
+      - alertname: PodpoolWorkersFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, pool: dask}
+            exp_annotations:
+              summary: Workers of pool dask keep failing.
+              action: Read the failures in `podpool status dask`; set keepFailed to keep their logs.
+      - {alertname: PodpoolWorkersFailing, eval_time: 35m}
+
+  - name: a handover is quiet, and a lasting vacancy is not
+    interval: 1m
+    input_series:
+      - series: 'podpool_leader{job="podpool", namespace="a", instance="one"}'
+        values: 1 1 0x20
+      - series: 'podpool_leader{job="podpool", namespace="a", instance="two"}'
+        values: 0 0 0 1x6 0x10
+    alert_rule_test:
+      - {alertname: PodpoolNoLeader, eval_time: 2m}
+      - {alertname: PodpoolNoLeader, eval_time: 8m}
+      - alertname: PodpoolNoLeader
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: podpool, namespace: a}
+            exp_annotations:
+              summary: No podpool replica leads, so no pool is scaled or repaired.
+              action: See that the replicas run, and read their logs for why they cannot write the Lease.
+
+  - name: no replica at all
+    interval: 1m
+    input_series:
+      - series: 'podpool_leader{job="podpool", namespace="a", instance="one"}'
+        values: 1x4 stale
+    alert_rule_test:
+      - {alertname: PodpoolNoLeader, eval_time: 4m}
+      - alertname: PodpoolNoLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: podpool}
+            exp_annotations:
+              summary: No podpool replica leads, so no pool is scaled or repaired.
+              action: See that the replicas run, and read their logs for why they cannot write the Lease.
+
+  - name: a watch that has gone silent, beside an idle one
+    interval: 1m
+    input_series:
+      - series: 'podpool_watch_age_seconds{job="podpool", namespace="a", pool="dask"}'
+        values: 0+60x10
+      - series: 'podpool_watch_age_seconds{job="podpool", namespace="a", pool="idle"}'
+        values: 89x10
+    alert_rule_test:
+      - {alertname: PodpoolWatchStale, eval_time: 3m}
+      - alertname: PodpoolWatchStale
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, pool: dask}
+            exp_annotations:
+              summary: Pool dask gets no news of its pods.
+              action: Check the API server, and run `podpool check` for the right to list and watch pods.
+
+  - name: a rejected reload on one replica, until it is mended
+    interval: 1m
+    input_series:
+      - series: 'podpool_config_last_reload_successful{job="podpool", namespace="a", instance="one"}'
+        values: 1 0x9 1x5
+      - series: 'podpool_config_last_reload_successful{job="podpool", namespace="a", instance="two"}'
+        values: 1x16
+    alert_rule_test:
+      - {alertname: PodpoolReloadRejected, eval_time: 4m}
+      - alertname: PodpoolReloadRejected
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a}
+            exp_annotations:
+              summary: podpool rejected its new configuration, and runs on with the old one.
+              action: Mend what "reload rejected" names in the log, before a replica restarts and fails on it.
+      - {alertname: PodpoolReloadRejected, eval_time: 12m}
