@@ -43,7 +43,7 @@ class Server final : public HttpServer {
 
  private:
   Async<> accept_forever() {
-    while (true) {
+    while (acceptor_.is_open()) {
       auto [error, socket] = co_await acceptor_.async_accept(asio::as_tuple(asio::use_awaitable));
       if (error == asio::error::operation_aborted) co_return;
       if (!error) {

@@ -12,6 +12,9 @@ namespace podpool::net {
 
 using RequestParser = http::request_parser<http::string_body>;
 
+// Taken whatever the others hold, so that a few stalled uploads cannot block every scale call.
+constexpr std::size_t small_body_bytes = 64U << 10U;
+
 class ServerSession {
  public:
   ServerSession(std::shared_ptr<ServerState> server, std::shared_ptr<Connection> connection)
@@ -98,7 +101,10 @@ class ServerSession {
     while (!error && !parser->is_done()) {
       error = co_await connection_->parse_some<true>(parser);
       hold_body(parser->get().body().size());
-      if (server_->body_bytes > server_->limits.all_bodies_bytes) error = asio::error::no_memory;
+      if (body_bytes_ > small_body_bytes &&
+          server_->body_bytes > server_->limits.all_bodies_bytes) {
+        error = asio::error::no_memory;
+      }
     }
     co_return error;
   }
