@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/system.hpp"
 #include "base/text.hpp"
@@ -32,7 +33,9 @@ TokenSpec read_token(const Field& field, const Config& config) {
   field.allow_keys({"file", "pools", "readOnly"});
   TokenSpec token{.file = field["file"].path(), .read_only = field["readOnly"].boolean_or(false)};
   static_cast<void>(field["file"].value_of(read_token_file(token.file)));
-  if (!field["pools"]) return token;
+  if (!field.json().contains("pools")) return token;
+  // Commenting out the last entry of the list must not open every pool.
+  if (!field["pools"]) field["pools"].fail("has no value; list pools, or remove it to allow all");
   token.pools.emplace();
   for (const Field& item : field["pools"].items()) {
     const std::string name = item.text();
