@@ -37,10 +37,28 @@ void check_variable_name(const std::string& name, const Field& field) {
   if (name.empty() || !std::ranges::all_of(name, allowed)) field.fail("is not a variable name");
 }
 
+/// A mapping has no order, yet `$(NAME)` sees only the variables before it.
+std::vector<std::pair<std::string, Field>> in_order_of_use(const Field& mapping) {
+  auto entries = mapping.entries();
+  for (auto next = entries.begin(); next != entries.end(); ++next) {
+    const auto is_ready = [&](const auto& entry) {
+      const std::string value = entry.second.is_mapping() ? "" : entry.second.text_or("");
+      const auto is_used = [&](const auto& other) {
+        return &other != &entry && value.find("$(" + other.first + ")") != std::string::npos;
+      };
+      return value.find("$(") == std::string::npos || std::none_of(next, entries.end(), is_used);
+    };
+    const auto ready = std::find_if(next, entries.end(), is_ready);
+    if (ready == entries.end()) break;  // Those in a cycle stay unexpanded.
+    std::rotate(next, ready, ready + 1);
+  }
+  return entries;
+}
+
 Json read_env(const Field& field) {
   if (field.is_list()) return read_env_list(field);
   Json env = Json::array();
-  for (const auto& [name, value] : field.entries()) {
+  for (const auto& [name, value] : in_order_of_use(field)) {
     check_variable_name(name, value);
     if (value.is_mapping()) {
       value.allow_keys({"secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef"});
