@@ -11,6 +11,7 @@ namespace podpool::cli {
 namespace {
 
 constexpr Duration file_poll_interval = 500ms;
+constexpr Duration reload_retry_interval = 2s;
 constexpr Duration shutdown_step_limit = 3s;
 constexpr Duration local_workers_limit = 10s;
 
@@ -95,16 +96,28 @@ void Daemon::apply_credentials() {
   if (replica_) replica_->set_address(address());
 }
 
+Result<Config> Daemon::read_fresh_config() const {
+  auto fresh = source_.load();
+  if (!fresh) return fresh;
+  if (const auto key = key_that_needs_restart(config_, *fresh)) {
+    return Error{fmt::format("{}: a change of this takes a restart", *key)};
+  }
+  if (const auto identity = read_tls_identity(*fresh); !identity) return identity.error();
+  return fresh;
+}
+
+/// What is wrong may be a file that only the rejected configuration names, which is not watched.
+void Daemon::retry_rejected_reload() {
+  if (real_now() < retry_reload_at_ || !config_files_.settled()) return;
+  retry_reload_at_ = real_now() + reload_retry_interval;
+  if (read_fresh_config()) reload();
+}
+
 void Daemon::reload() {
   if (stopping_ || !replica_) return;
-  auto fresh = source_.load();
-  if (const auto key = fresh ? key_that_needs_restart(config_, *fresh) : std::nullopt) {
-    fresh = Error{fmt::format("{}: a change of this takes a restart", *key)};
-  }
-  if (const auto identity = read_tls_identity(fresh ? *fresh : config_); fresh && !identity) {
-    fresh = identity.error();
-  }
+  auto fresh = read_fresh_config();
   metrics_.on_reload(fresh.has_value());
+  retry_reload_at_ = fresh ? never : real_now() + reload_retry_interval;
   if (fresh) {
     config_ = std::move(*fresh);
     config_files_.watch(config_.files);
@@ -126,6 +139,7 @@ Async<int> Daemon::run() {
   while (!stopping_) {
     const bool config_changed = config_files_.poll();
     if (credential_files_.poll() || config_changed) reload();
+    retry_rejected_reload();
     co_await stop_requested_.wait_until(real_now() + file_poll_interval);
   }
   log::info("stopping");

@@ -38,6 +38,8 @@ class Daemon {
 
  private:
   Result<void> start_pools(const Platform& platform);
+  [[nodiscard]] Result<Config> read_fresh_config() const;
+  void retry_rejected_reload();
   void apply_credentials();
   [[nodiscard]] LeaderAddress address() const;
   Async<> shut_down();
@@ -57,6 +59,7 @@ class Daemon {
   std::string fingerprint_;
   FileWatch config_files_;
   FileWatch credential_files_;
+  Instant retry_reload_at_ = never;
   Condition stop_requested_;
   bool stopping_ = false;
 };

@@ -18,6 +18,9 @@ class FileWatch {
   /// being written could be valid and yet not whole.
   bool poll();
 
+  /// Whether every change so far has been reported.
+  [[nodiscard]] bool settled() const { return stamps() == reported_; }
+
  private:
   using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t>;
   [[nodiscard]] std::vector<Stamp> stamps() const;
