@@ -59,7 +59,7 @@ struct ScaleOptions {
   DaemonOptions daemon;
   OutputOptions output;
   std::string pool;
-  std::int64_t target = 0;
+  std::string target;  // Not a number, because CLI11 would read 010 as octal.
   bool wait = false;
   std::string timeout = "10m";
 };

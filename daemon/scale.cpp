@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
+#include "base/text.hpp"
 #include "console.hpp"
 #include "daemon_client.hpp"
 #include "io/event_loop.hpp"
@@ -14,8 +14,12 @@ namespace {
 
 constexpr Duration poll_interval = 200ms;
 
+/// The numbers of a pool that is holding still may be stale, or not yet known.
+bool is_held(const Json& status) { return value_at(status, "/held") == true; }
+
 bool is_settled(const Json& status) {
-  return integer_at(status, "/workers/running") == integer_at(status, "/target") &&
+  return !is_held(status) &&
+         integer_at(status, "/workers/running") == integer_at(status, "/target") &&
          integer_at(status, "/workers/pending") == 0;
 }
 
@@ -43,7 +47,7 @@ Async<Result<Json, DaemonError>> await_workers(DaemonClient client, std::string 
       if (std::ranges::count(told, line) == 0) note(line);
     }
     told = lines;
-    if (integer_at(status, "/target") != target) {
+    if (!is_held(status) && integer_at(status, "/target") != target) {
       co_return DaemonError{409, fmt::format("the target was changed to {} meanwhile",
                                              integer_at(status, "/target"))};
     }
@@ -56,12 +60,13 @@ Async<Result<Json, DaemonError>> await_workers(DaemonClient client, std::string 
   }
 }
 
-Async<int> set_target(DaemonClient client, ScaleOptions options, Duration timeout) {
+Async<int> set_target(DaemonClient client, ScaleOptions options, std::int64_t target,
+                      Duration timeout) {
   const std::string path = "/" + net::encode(options.pool);
-  const std::string body = fmt::format(R"({{"target":{}}})", options.target);
+  const std::string body = fmt::format(R"({{"target":{}}})", target);
   auto status = co_await client.call("PUT", path + "/scale", body);
   if (status && status->contains("requested")) {
-    note(fmt::format("{} is outside the pool's min and max, so the target is {}", options.target,
+    note(fmt::format("{} is outside the pool's min and max, so the target is {}", target,
                      integer_at(*status, "/target")));
   }
   if (status && options.wait) {
@@ -78,12 +83,13 @@ Async<int> set_target(DaemonClient client, ScaleOptions options, Duration timeou
 
 int scale(const ScaleOptions& options) {
   EventLoop loop;
-  if (options.target < 0) return fail(exit_usage, "N: must not be negative");
+  const auto target = parse_integer<std::int64_t>(options.target);
+  if (!target || *target < 0) return fail(exit_usage, "N: must be a whole number, 0 or more");
   const auto timeout = parse_duration(options.timeout);
   if (!timeout) return fail(exit_usage, "--timeout: " + timeout.error().message);
   const auto client = DaemonClient::create(options.daemon);
   if (!client) return fail(exit_usage, client.error().message);
-  return loop.run(set_target(*client, options, *timeout));
+  return loop.run(set_target(*client, options, *target, *timeout));
 }
 
 }  // namespace podpool::cli
