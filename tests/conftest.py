@@ -2,6 +2,7 @@ import os
 
 import pytest
 from support.daemon import Daemon
+from support.stub_api import StubApi
 
 
 def pytest_configure(config):
@@ -16,6 +17,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"with CI=true a skip is a failure: {report.longrepr}"
+
+
+@pytest.fixture
+def stub_api(tmp_path):
+    """Name it before `start_daemon`, so that it outlasts the daemons."""
+    with StubApi(tmp_path) as api:
+        yield api
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 import os
+from functools import partial
 
 import pytest
-from support.kube import Cluster, Namespace
+from support.fault_proxy import FaultProxy
+from support.kube import Cluster, Namespace, unscheduled_spec
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +30,16 @@ def serve(ns, start_daemon):
         return start_daemon(config, wait=wait, args=args)
 
     return start
+
+
+@pytest.fixture
+def proxy(cluster):
+    with FaultProxy(cluster) as fault_proxy:
+        yield fault_proxy.start()
+
+
+@pytest.fixture
+def serve_via_proxy(proxy, ns, serve, tmp_path):
+    """Like `serve`, with unscheduled pods, and with `proxy` between the daemon and the cluster."""
+    kubeconfig = ns.kubeconfig(tmp_path / "kubeconfig", server=proxy.url)
+    return partial(serve, unscheduled_spec(), args=["--kubeconfig", kubeconfig])

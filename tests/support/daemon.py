@@ -4,6 +4,8 @@ import re
 import signal
 import socket
 import subprocess
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from .http import request
@@ -31,6 +33,26 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextmanager
+def podpool_running(*arguments, env=None):
+    """The command line as a process whose output can be read as it comes."""
+    with subprocess.Popen(
+        [BINARY, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        # Ends the output, so that a test that reads it cannot hang.
+        watchdog = threading.Timer(120, process.kill)
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()
+
+
 def write_atomically(path, text):
     draft = path.with_name(path.name + ".draft")
     draft.write_text(text)
@@ -41,7 +63,7 @@ class Daemon:
     """A `podpool serve` process. It can be started again, on the same port and state."""
 
     def __init__(
-        self, folder, config, *, args=(), env=None, token=None, tls=None, host="127.0.0.1"
+        self, folder, config, *, args=(), env=None, token=None, tls=None, host="127.0.0.1", via=()
     ):
         folder.mkdir(exist_ok=True)
         self.folder = folder
@@ -49,6 +71,7 @@ class Daemon:
         self.state_dir = folder / "state"
         self.token = token
         self.tls = tls
+        self.via = via  # A command that execs its arguments.
         self.env = os.environ | (env or {})
         self.address = f"{host}:0"
         self.args = ["--state-dir", self.state_dir, *args]
@@ -67,7 +90,7 @@ class Daemon:
     def start(self, wait=True):
         known = len(self.log())
         with open(self.folder / "log", "a") as log:
-            command = [BINARY, "serve", "--listen", self.address, *self.args]
+            command = [*self.via, BINARY, "serve", "--listen", self.address, *self.args]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         self.ended_on_purpose = False
 
@@ -97,6 +120,14 @@ class Daemon:
         self.ended_on_purpose = True
         self.process.kill()
         self.process.wait()
+
+    def reload(self, config):
+        """Writes a configuration and sends SIGHUP; returns whether it was accepted."""
+        before = self.metric("podpool_config_reloads_total")
+        self.write_config(config)
+        self.process.send_signal(signal.SIGHUP)
+        until(lambda: self.metric("podpool_config_reloads_total") > before, what="the reload")
+        return self.metric("podpool_config_last_reload_successful") == 1
 
     def log(self):
         path = self.folder / "log"
@@ -156,6 +187,18 @@ class Pool:
 
     def shortfall(self):
         return {entry["reason"]: entry for entry in self.status()["shortfall"]}
+
+    def await_shortfall(self, reason, workers=None, timeout=90):
+        """Waits for this reason, for this many workers if that is given; returns its message."""
+
+        def reported():
+            shortfall = self.shortfall()
+            assert reason in shortfall and workers in (None, shortfall[reason]["workers"]), (
+                shortfall
+            )
+            return shortfall[reason]
+
+        return until(reported, timeout, reason)["message"]
 
     def created(self):
         return self.daemon.metric("podpool_workers_created_total", pool=self.name)

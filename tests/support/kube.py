@@ -3,6 +3,7 @@ import os
 import ssl
 import subprocess
 from base64 import b64decode
+from pathlib import Path
 from urllib.parse import quote
 
 from .http import request
@@ -18,7 +19,7 @@ def pod_spec(command=IDLE, image="busybox:1", **spec):
 
 
 def unscheduled_spec(**spec):
-    """No scheduler takes these pods, so they cost the node nothing and the test is their kubelet."""
+    """No scheduler takes these pods, so they cost nothing and the test is their kubelet."""
     return pod_spec(schedulerName="nobody", **spec)
 
 
@@ -40,6 +41,8 @@ class Cluster:
         self.token = config["users"][0]["user"]["token"]
         self.tls = ssl.create_default_context(cadata=self.ca_pem)
         self.ip = os.environ["LAB_IP"]
+        # The server's certificate and key, which also sign the client certificates that it trusts.
+        self.identity = tuple(Path(os.environ["LAB_STATE"], n) for n in ("tls.crt", "tls.key"))
 
     def request(self, method, path, body=None):
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -100,6 +103,19 @@ class Namespace:
         if ip:
             status |= {"podIP": ip, "podIPs": [{"ip": ip}]}
         return self.patch("pods", f"{pod}/status", {"status": status})
+
+    def run_pods(self, pool, count):
+        """Waits for `count` unscheduled pods, and makes them run at 10.9.0.1, 10.9.0.2 and on."""
+        names = pool.settle(pending=count)
+        for number, name in enumerate(names, 1):
+            self.set_status(name, ip=f"10.9.0.{number}")
+        return pool.settle(count)
+
+    def end_pod(self, pod, exit_code, container="worker"):
+        ended = {"exitCode": exit_code, "reason": "Error" if exit_code else "Completed"}
+        statuses = [{"name": container, "state": {"terminated": ended}}]
+        phase = "Failed" if exit_code else "Succeeded"
+        return self.set_status(pod, phase, ready=False, containerStatuses=statuses)
 
     def set_pod_quota(self, pods):
         body = {"metadata": {"name": "team"}, "spec": {"hard": {"pods": str(pods)}}}

@@ -17,3 +17,11 @@ def until(condition, timeout=60, what=None):
             raise AssertionError(f"timed out waiting for {what or condition}: {last}")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.25)
+
+
+def throughout(seconds, check):
+    """Repeats a check for this long, for what is promised not to happen within a span of time."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        assert check()
+        time.sleep(0.2)
