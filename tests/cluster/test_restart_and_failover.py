@@ -92,6 +92,7 @@ def test_a_deleted_lease_and_configmap_are_made_again(ns, serve):
     assert (state["target"], state["ttlSeconds"]) == (2, 600)
 
 
+@pytest.mark.sanitize
 def test_a_dropped_pool_keeps_its_pods_though_its_calls_are_in_flight(ns, proxy, serve_via_proxy):
     daemon = serve_via_proxy(initial=2)
     workers = daemon.pool().settle(pending=2)
@@ -138,6 +139,16 @@ def test_a_standby_forwards_over_tls_and_takes_over_from_a_stopped_leader(
     assert ns.get("leases", "podpool")["spec"].get("holderIdentity") != holder
     assert standby.pool().settle(pending=2) == workers
     assert leads(standby) and pod_writes(standby) == 0
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]"])
+def test_a_leader_on_every_interface_announces_one_that_others_reach(ns, start_daemon, host):
+    pools = {"pool": {"max": 5, "template": {"spec": unscheduled_spec()}}}
+    config = {"namespace": ns.name, "auth": {"disabled": True}, "pools": pools}
+    leader, standby = start_daemon(config, host=host), start_daemon(config)
+    announced = ns.get("leases", "podpool")["metadata"]["annotations"]["podpool/url"]
+    assert announced == leader.url.replace(host, ns.cluster.ip)
+    assert standby.pool().scale(1)["target"] == leader.pool().status()["target"] == 1
 
 
 def test_a_standby_takes_over_from_a_killed_leader(ns, serve):
