@@ -28,19 +28,25 @@ class StreamRelay:
         self.server.shutdown()
         self.server.server_close()
 
+    def _log_in(self, data):
+        """podpool sends no credentials in the clear, so they are added here."""
+        line_end = b" HTTP/1.1\r\n"
+        header = f"Authorization: Bearer {self.cluster.token}\r\n".encode()
+        return self.rewrite(data).replace(line_end, line_end + header)
+
     def _relay(self, client, *_):
         target = urlsplit(self.cluster.url)
         plain = socket.create_connection((target.hostname, target.port))
         server = self.cluster.tls.wrap_socket(plain, server_hostname=target.hostname)
         with server, contextlib.suppress(OSError):
             # TLS may stir the socket with nothing to read, until the first answer.
-            server.sendall(self.rewrite(client.recv(1 << 16)))
+            server.sendall(self._log_in(client.recv(1 << 16)))
             while ready := select.select([client, server], [], [], self.idle)[0]:
                 data = ready[0].recv(1 << 16)
                 if not data:
                     return
                 if ready[0] is client:
-                    server.sendall(self.rewrite(data))
+                    server.sendall(self._log_in(data))
                 elif self.cut_at and self.cut_at in data:
                     self.cut_at = None
                     return
