@@ -20,20 +20,21 @@ constexpr Duration delete_patience = 10min;
 Async<Result<JobRecord>> find_job(batch::Cluster cluster, JobScope scope, std::string name) {
   const std::string namespace_name = choose_namespace(scope.cluster, "", cluster.client.get());
   std::optional<JobRecord> match;
-  Error missing{fmt::format("there is no job {} in namespace {}", name, namespace_name)};
+  std::string refusal;
   for (const Engine engine : all_engines) {
     if (!scope.engine.empty() && scope.engine != name_of(engine)) continue;
     batch::JobAddress address{engine, namespace_name, name};
     const auto job = co_await batch::get_job(cluster, std::move(address));
     if (!job && job.error().code != 403) co_return Error{job.error().message};
     // Whoever may use only one engine can still name its jobs.
-    if (!job) missing.message += ", as far as can be seen: " + job.error().message;
+    if (!job && refusal.empty()) refusal = job.error().message;
     if (!job || !*job) continue;
     if (match) co_return Error{"both engines have a job " + name + "; choose with --engine"};
     match = *job;
   }
-  if (!match) co_return missing;
-  co_return std::move(*match);
+  if (match) co_return std::move(*match);
+  if (!refusal.empty()) co_return Error{fmt::format("cannot find job {}: {}", name, refusal)};
+  co_return Error{fmt::format("there is no job {} in namespace {}", name, namespace_name)};
 }
 
 Async<int> show_logs(batch::Cluster cluster, JobLogsOptions options) {

@@ -132,6 +132,7 @@ Result<JobSpec> load_job(const std::filesystem::path& path, const std::string& w
   return read_input([&] {
     const Document document = Document::load(path);
     const Field root = document.root();
+    if (!root) root.fail("the job file is empty; it needs `worker`");
     if (root["jobs"] || !wanted.empty()) return pick_job(root, wanted);
     constexpr std::size_t max_stem_length = 30;
     const std::string stem = to_name_part(path.stem().string().substr(0, max_stem_length));
