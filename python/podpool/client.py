@@ -1,0 +1,172 @@
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, cast
+from urllib.parse import quote, urlencode
+
+from .endpoint import Endpoint, FilePath, variable
+from .errors import ConfigurationError, Unavailable
+from .shapes import Block, PoolStatus, ScaleDownReply, ScaleReply, Worker
+from .transport import Transport
+
+
+class Client:
+    """The daemon's HTTP API. Safe to share between threads.
+
+    Each attempt waits `timeout` seconds at most. A request that meets a 503 or a lost connection
+    is repeated for `retry_for` seconds, and then raises `Unavailable`; any other failure raises
+    at once.
+    """
+
+    def __init__(
+        self,
+        url: str | Endpoint | None = None,
+        pool: str | None = None,
+        *,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        ca_file: FilePath | None = None,
+        timeout: float = 20,
+        retry_for: float = 30,
+    ) -> None:
+        if not 0 < timeout < math.inf:
+            raise ConfigurationError(f"timeout: must be a positive number, not {timeout!r}")
+        if not retry_for >= 0:
+            raise ConfigurationError(f"retry_for: must be 0 or more, not {retry_for!r}")
+        if not isinstance(url, Endpoint):
+            url = Endpoint.find(url, token, token_file, ca_file)
+        self.url = url.url
+        self.pool = pool or variable("PODPOOL_POOL")
+        self._retry_for = retry_for
+        self._transport = Transport(url, timeout)
+
+    def __repr__(self) -> str:
+        return f"Client(url={self.url!r}, pool={self.pool!r})"
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def pools(self) -> list[PoolStatus]:
+        return cast(list[PoolStatus], self._json("GET", "/v1/pools")["pools"])
+
+    def status(self) -> PoolStatus:
+        return cast(PoolStatus, self._json("GET", self._in_pool()))
+
+    def workers(self) -> list[Worker]:
+        return cast(list[Worker], self._json("GET", self._in_pool("workers"))["workers"])
+
+    def scale(
+        self,
+        target: int | None = None,
+        *,
+        busy: Iterable[str] | None = None,
+        ttl_seconds: int | None = None,
+    ) -> ScaleReply:
+        """Sets what is given and leaves the rest. `[]` and `0` clear the last two."""
+        names = None if busy is None else _names(busy, "busy")
+        body = _given(target=target, busy=names, ttlSeconds=ttl_seconds)
+        return cast(ScaleReply, self._json("PUT", self._in_pool("scale"), body))
+
+    def scale_up(self, n: int) -> ScaleReply:
+        """Raises the target to at least `n`."""
+        return cast(ScaleReply, self._json("POST", self._in_pool("scale_up"), {"n": n}))
+
+    def scale_down(self, workers: Iterable[str], *, target: int | None = None) -> ScaleDownReply:
+        """Removes these workers, busy or not, and lowers the target or sets it."""
+        body = _given(workers=_names(workers, "workers"), target=target)
+        return cast(ScaleDownReply, self._json("POST", self._in_pool("scale_down"), body))
+
+    def blocks(self) -> list[Block]:
+        return cast(list[Block], self._json("GET", self._in_pool("blocks"))["blocks"])
+
+    def block(self, id: str) -> Block:
+        return cast(Block, self._json("GET", self._in_pool("blocks", id)))
+
+    def submit_block(self, id: str, command: str) -> Block:
+        return cast(Block, self._json("PUT", self._in_pool("blocks", id), {"command": command}))
+
+    def cancel_block(self, id: str) -> Block:
+        return cast(Block, self._json("DELETE", self._in_pool("blocks", id)))
+
+    def jobs(self) -> list[dict[str, Any]]:
+        return cast(list[dict[str, Any]], self._json("GET", "/v1/jobs")["jobs"])
+
+    def job(self, template: str, key: str) -> dict[str, Any]:
+        return self._json("GET", _path("jobs", template, key))
+
+    def submit_job(
+        self, template: str, key: str, *, items: int | None = None, replace: bool = False
+    ) -> dict[str, Any]:
+        """With `replace` it is sent only once, as a repeat would start the job again."""
+        body = _given(items=items, replace=replace or None)
+        return self._json("PUT", _path("jobs", template, key), body, repeat=not replace)
+
+    def delete_job(self, template: str, key: str) -> dict[str, Any]:
+        return self._json("DELETE", _path("jobs", template, key))
+
+    def job_logs(
+        self,
+        template: str,
+        key: str,
+        *,
+        tail: int | None = None,
+        pod: str | None = None,
+        container: str | None = None,
+    ) -> str:
+        query = urlencode(_given(tail=tail, pod=pod, container=container), quote_via=quote)
+        return self._text(_path("jobs", template, key, "logs") + (query and f"?{query}"))
+
+    def metrics(self) -> str:
+        return self._text("/metrics")
+
+    def ready(self) -> bool:
+        """Whether the daemon can serve requests now. Asks once."""
+        try:
+            self._transport.send("GET", "/readyz", None, retry_for=0)
+        except Unavailable:
+            return False
+        return True
+
+    def _in_pool(self, *segments: str) -> str:
+        if not self.pool:
+            raise ConfigurationError("pool: name one, or set PODPOOL_POOL")
+        return _path("pools", self.pool, *segments)
+
+    def _text(self, path: str) -> str:
+        return self._transport.send("GET", path, None, self._retry_for).decode(errors="replace")
+
+    def _json(
+        self, method: str, path: str, body: dict[str, Any] | None = None, repeat: bool = True
+    ) -> dict[str, Any]:
+        data = None if body is None else json.dumps(body).encode()
+        text = self._transport.send(method, path, data, self._retry_for if repeat else 0)
+        try:
+            answer = json.loads(text)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise Unavailable(f"{self.url} answered, but not as podpool does")
+        return answer
+
+
+def _path(*segments: str) -> str:
+    for segment in segments:
+        if segment in ("", ".", ".."):
+            raise ConfigurationError(f"{segment!r} cannot be a name, an id or a key")
+    return "/v1/" + "/".join(quote(segment, safe="") for segment in segments)
+
+
+def _given(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _names(names: Iterable[str], argument: str) -> list[str]:
+    if isinstance(names, str):
+        raise ConfigurationError(f"{argument}: must be a list of names, not one string")
+    return list(names)

@@ -1,0 +1,73 @@
+"""The JSON that the daemon answers with."""
+
+from typing import Literal, TypedDict
+
+BlockState = Literal["pending", "running", "succeeded", "failed", "cancelled"]
+
+
+class Counts(TypedDict):
+    pending: int
+    running: int
+    terminating: int
+
+
+class Shortfall(TypedDict):
+    reason: str
+    workers: int
+    message: str
+
+
+class Failure(TypedDict):
+    name: str
+    reason: str
+    exitCode: int | None
+    message: str
+    time: str
+
+
+class PoolStatus(TypedDict):
+    name: str
+    namespace: str
+    mode: Literal["replicas", "blocks"]
+    target: int
+    min: int
+    max: int
+    busy: int
+    held: int
+    ttlSeconds: int
+    workers: Counts
+    shortfall: list[Shortfall]
+    failures: list[Failure]
+    problem: str | None
+
+
+class ScaleReply(PoolStatus, total=False):
+    requested: int
+
+
+class ScaleDownReply(ScaleReply):
+    removed: list[str]
+    unknown: list[str]
+    ambiguous: list[str]
+
+
+class Worker(TypedDict):
+    name: str
+    state: Literal["pending", "running", "terminating", "succeeded", "failed"]
+    ip: str | None
+    node: str | None
+    ready: bool
+    busy: bool
+    outdated: bool
+    reason: str | None
+    message: str | None
+    exitCode: int | None
+    created: str
+
+
+class Block(TypedDict):
+    id: str
+    state: BlockState
+    exitCode: int | None
+    reason: str | None
+    pod: str
