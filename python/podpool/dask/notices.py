@@ -1,0 +1,47 @@
+"""What a user needs to hear when workers do not come. No I/O and no clock."""
+
+from collections.abc import Collection, Mapping
+
+from ..shapes import PoolStatus
+
+_ORDINARY_DELAYS = ("Starting", "Paced")
+_SILENCE_WORTH_TELLING_S = 60
+_REPEAT_AFTER_S = 60
+
+
+def shortfall_notices(status: PoolStatus) -> dict[str, str]:
+    """A sentence for each cause, by its reason."""
+    notices = {}
+    for entry in status["shortfall"]:
+        cause = ": ".join(filter(None, (entry["reason"], entry["message"])))
+        notices[entry["reason"]] = f"{entry['workers']} of {status['target']} pods missing: {cause}"
+    return notices
+
+
+def silence_notice(pods: Collection[str]) -> str:
+    return (
+        f"{len(pods)} running pods, such as {min(pods)}, have no worker connected; "
+        "check the scheduler address in the pool's template"
+    )
+
+
+class Announcer:
+    """Picks the notices to say aloud: each when it is new, and again once a minute."""
+
+    def __init__(self) -> None:
+        self._said_at: dict[str, float] = {}
+        self._silent_since: dict[str, float] = {}
+
+    def long_silent(self, pods: Collection[str], now: float) -> list[str]:
+        self._silent_since = {pod: self._silent_since.get(pod, now) for pod in pods}
+        return [p for p, at in self._silent_since.items() if now - at > _SILENCE_WORTH_TELLING_S]
+
+    def due(self, notices: Mapping[str, str], now: float) -> dict[str, str]:
+        self._said_at = {k: at for k, at in self._said_at.items() if now - at < _REPEAT_AFTER_S}
+        quiet = (*self._said_at, *_ORDINARY_DELAYS)
+        due = {kind: text for kind, text in notices.items() if kind not in quiet}
+        self._said_at |= dict.fromkeys(due, now)
+        return due
+
+    def say_all_again(self) -> None:
+        self._said_at.clear()
