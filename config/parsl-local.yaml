@@ -1,0 +1,11 @@
+# Parsl blocks as processes on this machine: no cluster needed.
+backend: local
+auth:
+  tokens:
+    - {file: token}
+pools:
+  parsl:
+    mode: blocks
+    max: 4
+    worker:
+      namePrefix: parsl-
