@@ -12,7 +12,7 @@ forbid() {
 }
 
 need_packages clang-format-19 clang-tidy-19 shellcheck git
-need_conda lint ruff mypy
+need_conda lint ruff mypy distributed parsl
 
 say "Layering"
 forbid "Beast belongs in lib/net" 'boost/beast' '*.cpp' '*.hpp' ':!lib/net'
@@ -26,6 +26,7 @@ files '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run -Werror
 files dev .ci/run '*.sh' tests/cluster/lab | xargs -0 shellcheck -x
 ruff check --quiet
 ruff format --quiet --diff
+mypy --strict --config-file python/pyproject.toml python/podpool scripts/*.py tests/cluster/image.py
 
 say "clang-tidy"
 build podpool_base # Any target will do: it writes compile_commands.json.

@@ -27,7 +27,7 @@ cluster_suite() {
   fi
   build podpool
   say "The daemon on a real cluster"
-  (($#)) || set -- -n 3 --dist loadgroup tests/cluster
+  (($#)) || set -- -n 3 --dist loadgroup tests/cluster tests/python
   tests/cluster/lab with python -m pytest "$@"
 }
 

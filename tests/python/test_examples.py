@@ -1,0 +1,39 @@
+"""The examples in the docs, as they are written."""
+
+import yaml
+from support.daemon import ROOT, free_port
+from support.python_package import example, run_python
+
+
+def config(name):
+    return (ROOT / "config" / name).read_text()
+
+
+def test_client(start_daemon, tmp_path):
+    daemon = start_daemon(config("local.yaml"))
+    output = run_python(example("python.md", "python"), tmp_path, PODPOOL_URL=daemon.url)
+    assert output.startswith("target 3\nasked for 50 and got 10\n400 ")
+
+
+def test_dask(start_daemon, tmp_path):
+    port = str(free_port())
+    daemon = start_daemon(config("dask-local.yaml").replace("8786", port))
+    code = example("dask.md", "python").replace("8786", port)
+    assert run_python(code, tmp_path, PODPOOL_URL=daemon.url) == "328350\n"
+    daemon.pool("dask").settle(0)
+
+
+def test_the_dask_pool_for_kubernetes_starts_workers(lab):
+    worker = yaml.safe_load(config("dask.yaml"))["pools"]["dask"]["worker"]
+    lab.serve(command=[a.replace("tcp://dask-scheduler:8786", lab.address) for a in worker["args"]])
+    lab.cluster(n_workers=1).wait_for_workers(2, 120)
+
+
+def test_parsl(start_daemon, tmp_path):
+    token = "a-token-that-is-long-enough"
+    (tmp_path / "token").write_text(token)
+    daemon = start_daemon(config("parsl-local.yaml"), folder=tmp_path, token=token)
+    code = example("parsl.md", "python").replace('"/tmp"', repr(str(tmp_path)))
+    output = run_python(code, tmp_path, PODPOOL_URL=daemon.url, PODPOOL_TOKEN_FILE="token")
+    assert output == "328350\n"
+    daemon.pool("parsl").settle(0)
