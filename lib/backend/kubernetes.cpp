@@ -48,6 +48,7 @@ class KubernetesPool final : public PoolBackend {
     net::add_query(call.target, "fieldValidation", hash == validated_ ? "Ignore" : "Strict");
     calls_.start(std::move(call), [this, hash, done = std::move(done)](const Reply& reply) {
       const auto pod = reply ? kube::decode_pod(*reply, spec_.container) : reply.error();
+      if (pod && hash != validated_ && !is_member(*pod, *reply)) return done(take_back(*pod));
       if (pod) validated_ = hash;
       WriteResult result = pod ? WriteResult{.id = pod->uid} : failed_write(pod.error());
       if (!pod && pod.error().reason == "AlreadyExists") result.outcome = Outcome::conflict;
@@ -135,6 +136,25 @@ class KubernetesPool final : public PoolBackend {
   }
 
  private:
+  [[nodiscard]] bool is_member(const Pod& pod, std::string_view json) const {
+    const auto object = parse_json(json);
+    if (!object || pod.owned) return false;
+    Labels labels;
+    for (const auto& label : value_at(*object, "/metadata/labels").items()) {
+      labels[label.key()] = text_at(label.value(), "");
+    }
+    return spec_.selector.matches(labels);
+  }
+
+  /// The watch will never show this pod, so nothing else would ever delete it.
+  WriteResult take_back(const Pod& pod) {
+    remove({pod.name, pod.uid}, nullptr, [](const WriteResult& /*result*/) {});
+    return {.outcome = Outcome::refused,
+            .trouble = {Reason::invalid_template,
+                        "an admission webhook changes the labels or owner of new pods, so that "
+                        "they are not members of the pool"}};
+  }
+
   Executor executor_;
   Runtime& runtime_;
   std::shared_ptr<kube::Client> client_;

@@ -52,6 +52,13 @@ void PoolController::resume() {
   mark_dirty();
 }
 
+int PoolController::target() const {
+  if (spec_.policy.mode == PoolMode::blocks) return unfinished_block_count(intent());
+  if (started_) return state_.target();
+  // The best that is known. Zero would say that the pool is meant to be empty.
+  return ledger_.has_stored() ? state_.clamp(intent().target) : first_intent(state_).target;
+}
+
 Health PoolController::health() const {
   Health health{.hold = lack_of_authority(), .watch = watch_trouble_};
   if (!health.hold) health.hold = ledger_.hold();

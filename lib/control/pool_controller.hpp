@@ -44,7 +44,7 @@ class PoolController final : private PodListener, private Ledger::Owner {
   [[nodiscard]] const Intent& intent() const { return ledger_.committed(); }
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] Health health() const;
-  [[nodiscard]] PoolStatus status() const { return status_of(state_, intent(), health()); }
+  [[nodiscard]] PoolStatus status() const { return status_of(state_, target(), health()); }
   [[nodiscard]] Result<BlockView, Refusal> block(const std::string& id) const;
   /// Why a request that is meant for a pool of this mode cannot be taken.
   [[nodiscard]] std::optional<Refusal> refusal_for(PoolMode mode) const;
@@ -73,6 +73,7 @@ class PoolController final : private PodListener, private Ledger::Owner {
   void on_loaded(bool adopted) override;
   void on_committed() override;
 
+  [[nodiscard]] int target() const;
   void start_when_ready();
   void mark_dirty();
   void heard_from_watch();

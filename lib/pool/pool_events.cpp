@@ -58,10 +58,16 @@ void PoolState::on_list_finished(const Moment& at) {
 }
 
 News PoolState::on_pod_changed(Pod pod, const Moment& at) {
+  const bool awaited = launches_.contains(pod.name);
   launches_.on_seen(pod);
   const Worker* worker = roster_.find(pod.name);
   if (pod.owned) {
-    if (worker != nullptr && !worker->gone) mark_gone(*worker, at);
+    const bool was_member = worker != nullptr && !worker->gone;
+    // A controller that takes every pod we make must not be fed at full speed.
+    if (awaited || (was_member && worker->stays() && worker->is_young(at.now))) {
+      crash_loop_.on_early_end("another controller took over " + pod.name, at.now, at.random);
+    }
+    if (was_member) mark_gone(*worker, at);
     return {};
   }
   // A pod that comes back into the selector starts afresh, unless it was retired.
@@ -130,9 +136,8 @@ News PoolState::note_departure(const Worker& worker, const Moment& at) {
   const bool by_us = worker.removal != Removal::none;
   const bool timed_out = by_us && worker.delete_reason == DeleteReason::startup_timeout;
   const bool by_itself = !by_us && !worker.retired && !pod.terminating;
-  const bool young = !worker.has_run || (worker.proven_at != never && at.now < worker.proven_at);
   const bool blamed = started_ && policy_.mode == PoolMode::replicas && !worker.outdated &&
-                      (timed_out || (by_itself && young && !pod.disrupted));
+                      (timed_out || (by_itself && worker.is_young(at.now) && !pod.disrupted));
   const bool surplus = (by_us && worker.delete_reason == DeleteReason::shrink) ||
                        roster_.counts().staying >= target_;
   roster_.edit(worker, [&](Worker& entry) {

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "pool/blocks.hpp"
-
 namespace podpool {
 namespace {
 
@@ -77,9 +75,8 @@ Trouble obstacle_to_growth(const PoolState& state, const Health& health) {
   return {Reason::starting, ""};
 }
 
-PoolStatus status_of(const PoolState& state, const Intent& intent, const Health& health) {
-  PoolStatus status{.target = state.target(), .counts = state.roster().counts()};
-  if (state.policy().mode == PoolMode::blocks) status.target = unfinished_block_count(intent);
+PoolStatus status_of(const PoolState& state, int target, const Health& health) {
+  PoolStatus status{.target = target, .counts = state.roster().counts()};
   status.shortfall = explain_shortfall(state, status.target, health);
   status.held = health.hold.has_value();
   status.problem = health.hold ? health.hold : health.watch;

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "pool/intent.hpp"
 #include "pool/pool_state.hpp"
 
 namespace podpool {
@@ -29,7 +28,7 @@ struct PoolStatus {
   bool held = false;
 };
 
-PoolStatus status_of(const PoolState& state, const Intent& intent, const Health& health);
+PoolStatus status_of(const PoolState& state, int target, const Health& health);
 
 /// Why the workers that have no pod yet have none.
 Trouble obstacle_to_growth(const PoolState& state, const Health& health);

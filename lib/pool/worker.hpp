@@ -51,6 +51,10 @@ struct Worker {
   /// It is live, and nothing is under way to remove it.
   [[nodiscard]] bool stays() const { return occupies() && removal == Removal::none && !retired; }
 
+  [[nodiscard]] bool is_young(Instant now) const {
+    return !has_run || (proven_at != never && now < proven_at);
+  }
+
   [[nodiscard]] bool is_terminating() const {
     return !gone && (pod.terminating || removal == Removal::accepted || (retired && pod.live()));
   }

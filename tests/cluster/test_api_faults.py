@@ -1,5 +1,6 @@
 """A hostile API server: the daemon stays up, never overshoots, and converges unaided."""
 
+import json
 import threading
 from itertools import pairwise
 
@@ -251,3 +252,20 @@ def test_sigterm_stops_a_daemon_whose_calls_hang(proxy, serve_via_proxy):
     until(lambda: len(proxy.calls("create")) == 2)
     assert daemon.stop() == 0
     release.set()
+
+
+def test_a_pod_that_admission_takes_out_of_the_pool_is_deleted_and_explained(
+    ns, proxy, serve_via_proxy
+):
+    def relabel(exchange):
+        exchange.call.body["metadata"]["labels"] = {"podpool/pool": "loop"}
+        exchange.data = json.dumps(exchange.call.body).encode()
+        exchange.headers.replace_header("Content-Length", str(len(exchange.data)))
+        exchange.relay()
+
+    proxy.on("create", "pods", relabel)
+    pool = serve_via_proxy(initial=20).pool()
+    assert "webhook" in until(lambda: pool.shortfall().get("InvalidTemplate"))["message"]
+    proxy.heal()
+    workers = pool.settle(pending=20)
+    until(lambda: sorted(ns.pods()) == workers)

@@ -145,6 +145,21 @@ TEST_F(ControllerTest, EvictionsAndDeletionsAreNotHeldAgainstTheTemplate) {
   EXPECT_TRUE(runs(10, 1500ms));
 }
 
+TEST_F(ControllerTest, AControllerThatTakesEveryPodIsNotFedAtFullSpeed) {
+  const auto adopt = std::make_shared<ModelPool::Watcher>([this](const WatchEvent& event) {
+    if (event.pod.owned) return;
+    world.after(5ms, [this, name = event.pod.name] {
+      pool.edit(name, [](Pod& pod) { pod.owned = true; });
+    });
+  });
+  pool.subscribe(adopt);
+  start();
+  ASSERT_TRUE(scale({.target = 10}));
+  world.run_for(15s);
+  EXPECT_LE(pool.creates_received, 40);
+  EXPECT_THAT(only_shortfall().message, HasSubstr("another controller"));
+}
+
 TEST_F(ControllerTest, YoungWorkersThatExitAndAreThenNamedAreNotFailures) {
   start();
   ASSERT_TRUE(scale({.target = 10}));
@@ -298,6 +313,9 @@ TEST_F(ControllerTest, DamagedStateHoldsThePoolUntilItIsMended) {
   EXPECT_TRUE(controller().status().held);
   EXPECT_EQ(pool.state.text, "{ damaged");
   EXPECT_EQ(pool.creates_received + pool.deletes_received, 2);
+
+  start();
+  EXPECT_EQ(controller().status().target, 1);  // The pods that are there, for want of better.
 
   pool.store({encode_intent({.target = 4}), pool.state.version});
   EXPECT_TRUE(runs(4, 10s));

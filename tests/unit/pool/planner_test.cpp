@@ -267,7 +267,7 @@ TEST_F(PlannerTest, ShortfallNamesEveryCauseAndAddsUp) {
   }
   start(6);
   create("c", {.outcome = Outcome::refused, .trouble = {Reason::quota_exceeded, "exceeded quota"}});
-  const auto shortfall = status_of(state, intent, {}).shortfall;
+  const auto shortfall = status_of(state, state.target(), {}).shortfall;
   ASSERT_EQ(shortfall.size(), 2);
   EXPECT_THAT(shortfall[0], testing::FieldsAre(Reason::quota_exceeded, 3, "exceeded quota"));
   EXPECT_THAT(shortfall[1], testing::FieldsAre(Reason::unschedulable, 2, "0/3 nodes"));
