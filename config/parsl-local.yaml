@@ -2,7 +2,7 @@
 backend: local
 auth:
   tokens:
-    - {file: token}
+    - {file: parsl.token}
 pools:
   parsl:
     mode: blocks

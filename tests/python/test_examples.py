@@ -31,9 +31,9 @@ def test_the_dask_pool_for_kubernetes_starts_workers(lab):
 
 def test_parsl(start_daemon, tmp_path):
     token = "a-token-that-is-long-enough"
-    (tmp_path / "token").write_text(token)
+    (tmp_path / "parsl.token").write_text(token)
     daemon = start_daemon(config("parsl-local.yaml"), folder=tmp_path, token=token)
     code = example("parsl.md", "python").replace('"/tmp"', repr(str(tmp_path)))
-    output = run_python(code, tmp_path, PODPOOL_URL=daemon.url, PODPOOL_TOKEN_FILE="token")
+    output = run_python(code, tmp_path, PODPOOL_URL=daemon.url, PODPOOL_TOKEN_FILE="parsl.token")
     assert output == "328350\n"
     daemon.pool("parsl").settle(0)
