@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "base/text.hpp"
 #include "base/version.hpp"
 #include "console.hpp"
 #include "options.hpp"
@@ -133,8 +134,17 @@ CLI::Option* add_engine_option(CLI::App& command, std::string& engine, const std
   return command.add_option("--engine", engine, help)->check(CLI::IsMember({"batch", "volcano"}));
 }
 
+/// CLI11 alone would read 010 as 8.
 CLI::Validator count_from(std::int64_t least, std::int64_t most = 1'000'000'000) {
-  return CLI::Range(least, most).description("");
+  const auto read = [least, most](std::string& text) -> std::string {
+    const auto count = parse_integer<std::int64_t>(text);
+    if (!count || *count < least || *count > most) {
+      return "must be a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+    }
+    text = std::to_string(*count);
+    return "";
+  };
+  return {read, ""};
 }
 
 /// Takes a job's command off the arguments, because CLI11 would split a word like `[a,b]`.
@@ -160,7 +170,7 @@ void add_job_submit(CLI::App& job, Commands& commands, std::vector<std::string> 
   command.add_option("--template", options.template_name, "Which of those jobs")->needs(file);
   command.add_option("--key", options.key, "Identifies the work. Default: random");
   command.add_option("--items", options.items, "For memory.perItem")
-      ->check(count_from(0, max_job_items));
+      ->transform(count_from(0, max_job_items));
   command.add_flag("--replace", options.replace, "Restart even an unchanged, unfinished job");
   auto* wait = command.add_flag("--wait", options.wait, "Exit with the job's outcome");
   command.add_flag("--dry-run", options.dry_run, "Only print the manifest")->excludes(wait);
@@ -170,7 +180,7 @@ void add_job_submit(CLI::App& job, Commands& commands, std::vector<std::string> 
         add_engine_option(command, options.engine, "Default: batch"),
         command.add_option("--cpu", options.cpu, "Such as 2 or 500m"),
         command.add_option("--memory", options.memory, "Such as 4Gi"),
-        command.add_option("--gpu", options.gpu, "NVIDIA GPUs")->check(count_from(0, 1000))}) {
+        command.add_option("--gpu", options.gpu, "NVIDIA GPUs")->transform(count_from(0, 1000))}) {
     quick->excludes(file);
   }
   add_output_option(command, options.output);
@@ -183,7 +193,7 @@ void add_job_list(CLI::App& job, Commands& commands) {
                    "  podpool job list\n  podpool job list --all --head 5 -A", job_list);
   command.add_flag("--all", options.all, "Finished jobs too");
   command.add_option("--head", options.head, "At most this many in each group")
-      ->check(count_from(1));
+      ->transform(count_from(1));
   command.add_flag("-A,--all-namespaces", options.all_namespaces, "In every namespace");
   add_output_option(command, options.output);
   add_cluster_options(command, options.cluster);
@@ -198,7 +208,8 @@ void add_job_logs(CLI::App& job, Commands& commands) {
   auto [command, options] = commands.add(job, "logs", "Print the logs of a job's pods",
                                          "  podpool job logs plan-7 --follow --tail 20", job_logs);
   command.add_option("NAME", options.name, "The job")->required();
-  command.add_option("--tail", options.tail, "Only each pod's last lines")->check(count_from(0));
+  command.add_option("--tail", options.tail, "Only each pod's last lines")
+      ->transform(count_from(0));
   command.add_flag("-f,--follow", options.follow, "Until the job ends");
   command.add_option("--pod", options.pod, "Only this pod");
   command.add_option("-c,--container", options.container, "Default: each pod's default container");

@@ -83,7 +83,7 @@ Async<> Run::start_pod(Lane* lane) {
   ledger_.pod_requested();
   const auto pod = context_.pods->request();
   const auto failure = co_await context_.pods->await_running(pod);
-  if (failure) co_await context_.pods->release(pod);
+  if (failure) co_await RunPods::release(pod);
   ledger_.pod_settled();
   if (!failure) {
     lane->pod = pod;
@@ -104,7 +104,7 @@ Async<> Run::run_next_task(Lane* lane) {
   if (!context_.pods->loss(*lane->pod)) task = ledger_.take(real_now());
   if (!task) {
     announce();
-    co_await context_.pods->release(std::exchange(lane->pod, nullptr));
+    co_await RunPods::release(std::exchange(lane->pod, nullptr));
     co_return;
   }
   context_.console->show(ledger_.progress());
@@ -114,13 +114,13 @@ Async<> Run::run_next_task(Lane* lane) {
   if (outcome == Outcome::not_run) last_failure_ = attempt.reason;
 
   // A retry must not overlap with the command that it repeats.
-  if (lane->pod->busy) co_await context_.pods->release(std::exchange(lane->pod, nullptr));
+  if (lane->pod->busy) co_await RunPods::release(std::exchange(lane->pod, nullptr));
   if (ledger_.record(*task, std::move(attempt), real_now()) && outcome != Outcome::not_run) {
     context_.console->notice(fmt::format("task {}: {}; trying again", *task + 1, name_of(outcome)));
   }
   announce();
   if (lane->pod && !context_.spec->reuse_pods) {
-    co_await context_.pods->release(std::exchange(lane->pod, nullptr));
+    co_await RunPods::release(std::exchange(lane->pod, nullptr));
   }
 }
 

@@ -56,7 +56,7 @@ class RunPods : public std::enable_shared_from_this<RunPods> {
 
   /// Waits for the API server's answer to the delete. Only for a busy pod does it wait for the
   /// node too, so that its command has really stopped.
-  Async<> release(std::shared_ptr<RunPod> pod);
+  static Async<> release(std::shared_ptr<RunPod> pod);
 
   /// Gives the names of the pods that could not be deleted.
   Async<std::vector<std::string>> release_all();
