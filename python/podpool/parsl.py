@@ -54,8 +54,10 @@ def job_status(nodes: Sequence[Block]) -> JobStatus:
     states = {node["state"] for node in nodes}
     if states == {"succeeded"}:
         return JobStatus(JobState.COMPLETED, exit_code=0)
-    waiting = next((node["reason"] for node in nodes if node["state"] == "pending"), None)
-    return JobStatus(JobState.RUNNING if "running" in states else JobState.PENDING, waiting)
+    # One of each kind: a pod that is merely starting must not hide another's full quota.
+    reasons = [node["reason"] or "" for node in nodes if node["state"] == "pending"]
+    waiting = "; ".join({text.partition(":")[0]: text for text in reasons if text}.values())
+    return JobStatus(JobState.RUNNING if "running" in states else JobState.PENDING, waiting or None)
 
 
 @dataclass
