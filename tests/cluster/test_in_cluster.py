@@ -1,0 +1,176 @@
+"""The chart, installed for real: by a user with rights to one `restricted` namespace."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import time
+from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+from support.daemon import BINARY, ROOT, Pool
+from support.helm import CHART, helm
+from support.http import request
+from support.kube import kubectl, pod_spec
+from support.service_proxy import ServiceProxy
+from support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("in_cluster")
+
+IMAGE = {"repository": "localhost/podpool", "tag": "dev"}
+REPLICAS = "app.kubernetes.io/name=podpool"
+CHECK = "podpool", "check", "--config", "/etc/podpool/config/podpool.yaml"
+
+
+@pytest.fixture(scope="module")
+def image(cluster, tmp_path_factory):
+    """The Dockerfile's image under `./dev image`; otherwise its last step, on the test binary."""
+    archive = os.environ.get("PODPOOL_IMAGE_ARCHIVE")
+    if not archive:
+        folder = tmp_path_factory.mktemp("image")
+        archive = folder / "image.tar"
+        config = {"Entrypoint": ["podpool"], "Env": ["PATH=/usr/bin"], "User": "65532:65532"}
+        subprocess.run([ROOT / "scripts/image-root.sh", BINARY, folder / "root"], check=True)
+        pack = sys.executable, ROOT / "tests/cluster/image.py", archive, folder / "root"
+        subprocess.run(
+            [*pack, json.dumps(config), "{repository}:{tag}".format(**IMAGE)], check=True
+        )
+    subprocess.run([ROOT / "tests/cluster/lab", "load", archive], check=True)
+
+
+class Release:
+    def __init__(self, ns, service, kubeconfig):
+        self.ns, self.service, self.kubeconfig = ns, service, kubeconfig
+        self.options = "--namespace", ns.name, "--kubeconfig", kubeconfig
+
+    def apply(self, values):
+        values = {"image": IMAGE, "resources": {"requests": {"cpu": "1m"}}} | values
+        result = helm("upgrade", "--install", "podpool", CHART, *self.options, values=values)
+        assert result.returncode == 0, result.stderr
+
+    def replicas(self):
+        return self.ns.pods(REPLICAS)
+
+    def serving(self, but_not=()):
+        pods = self.replicas()
+        return len(pods) == len(self.service.endpoints()) == 2 and not set(pods) & set(but_not)
+
+    def token(self, key="token"):
+        return b64decode(self.ns.get("secrets", "podpool-token")["data"][key]).decode()
+
+    def request(self, method, path, body=None, token=None):
+        headers = {"Authorization": f"Bearer {token or self.token()}"}
+        return request(method, f"http://{self.service.address}{path}", body, headers)
+
+    def get(self, path):
+        return self.request("GET", path)
+
+    def run(self, *command):
+        return kubectl("-n", self.ns.name, "exec", "deploy/podpool", "--", *command)
+
+
+@pytest.fixture
+def release(image, ns, tmp_path):
+    restricted = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
+    assert ns.cluster.request("PATCH", f"/api/v1/namespaces/{ns.name}", restricted).ok
+    operator = {"token": ns.account_token("operator", [])}
+    binding = "rolebinding", "admin", "--clusterrole=admin"
+    kubectl("-n", ns.name, "create", *binding, f"--serviceaccount={ns.name}:operator")
+    with ServiceProxy(ns, "podpool", 8780) as service:
+        yield Release(ns, service, ns.kubeconfig(tmp_path / "kubeconfig", operator))
+    print(kubectl("-n", ns.name, "get", "pods,events", check=False))
+    print(kubectl("-n", ns.name, "logs", "-l", "!nothing", "--prefix", "--tail=40", check=False))
+
+
+def restricted_pool():
+    spec = pod_spec(securityContext={"runAsNonRoot": True, "runAsUser": 1000})
+    spec["containers"][0]["securityContext"] = {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    return {"max": 6, "maxStarting": 1, "template": {"spec": spec}}
+
+
+def test_a_rolling_upgrade_in_mid_scale_loses_no_request_and_no_worker(ns, release):
+    values = {"pools": {"pool": restricted_pool()}}
+    release.apply(values)
+    until(release.serving, 180)
+    assert "are granted" in release.run(*CHECK)
+    pool = Pool(release, "pool")
+    reader = release.token("read-only-token")
+    assert release.request("GET", pool.path, token=reader).status == 200
+    assert release.request("PUT", pool.path + "/scale", {}, token=reader).status == 403
+
+    # The quota keeps the pool short of its target until the first new replica is there.
+    quota = {"hard": {"pods": "2"}, "scopes": ["BestEffort"]}
+    ns.create("resourcequotas", {"metadata": {"name": "workers"}, "spec": quota})
+    until(lambda: ns.get("resourcequotas", "workers")["status"])
+    pool.scale(6)
+    first_workers = pool.settle(2)
+    old_replicas, token = set(release.replicas()), release.token()
+    seen = set()
+
+    with ThreadPoolExecutor() as executor:
+        upgrade = executor.submit(release.apply, values | {"log": {"format": "json"}})
+        deadline = time.monotonic() + 300
+        # No call is repeated, and each must find what the one before it stored.
+        for ttl in itertools.count(10_000):
+            pool.scale(ttlSeconds=ttl)
+            seen.update(ns.pods("podpool/pool=pool"))
+            if set(release.replicas()) - old_replicas:
+                ns.request("DELETE", "resourcequotas", "workers")
+            status = pool.status()
+            assert (status["target"], status["ttlSeconds"]) == (6, ttl)
+            if upgrade.done() and (upgrade.exception() or release.serving(but_not=old_replicas)):
+                break
+            assert time.monotonic() < deadline, "the rollout did not end"
+            time.sleep(0.1)  # The caller's pace.
+        upgrade.result()
+
+    workers = pool.settle(6)
+    assert seen | set(first_workers) <= set(workers)
+    assert release.token() == token
+    assert "pool" in release.run("podpool", "status")
+
+    subprocess.run(["helm", "uninstall", "podpool", *release.options], check=True)
+    until(lambda: not release.replicas(), 120)
+    assert sorted(ns.pods()) == workers
+    assert ns.get("configmaps", "podpool-state-pool")
+
+
+def example(name, *replacements):
+    """A file of the Dask example, fitted to a cluster with no DNS, no registry and two CPUs."""
+    text = (ROOT / "deploy/dask" / name).read_text()
+    image = yaml.safe_load((ROOT / "deploy/dask/values.yaml").read_text())["pools"]["dask"]
+    image = image["template"]["spec"]["containers"][0]["image"]
+    for old, new in ((image, "lab/python:1"), *replacements):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def test_the_dask_example_computes_on_workers_that_it_asks_for(ns, release, tmp_path):
+    from distributed import Client
+
+    with ServiceProxy(ns, "dask-scheduler", 8786) as scheduler:
+        small = 'cpu: "1", memory: 2Gi', "cpu: 1m, memory: 1Mi"
+        values = example("values.yaml", ("dask-scheduler:8786", scheduler.address), small)
+        release.apply(yaml.safe_load(values))
+
+        package = tmp_path / "podpool.zip"
+        subprocess.run(
+            [sys.executable, "-m", "zipfile", "-c", package, ROOT / "python/podpool"], check=True
+        )
+        kubectl("-n", ns.name, "create", "configmap", "podpool-python", f"--from-file={package}")
+        small = "cpu: 250m, memory: 1Gi", "cpu: 1m, memory: 1Mi"
+        manifest = example("scheduler.yaml", ("podpool:8780", release.service.address), small)
+        kubectl("-n", ns.name, "apply", "-f-", input=manifest)
+        until(lambda: release.serving() and scheduler.endpoints(), 240)
+
+        with Client(scheduler.address, timeout=120) as client:
+            assert client.submit(os.getenv, "POD_NAME").result(240).startswith("dask-worker-")
+        until(lambda: not ns.pods("component=worker"), 180, "the pool to shrink")
