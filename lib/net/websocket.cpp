@@ -163,8 +163,9 @@ class Listener final : public WebSocket {
 
  private:
   void start_handshake(const websocket::request_type& request) {
+    // The decorator is called once, before `async_handshake` returns.
     channel_->stream.set_option(
-        websocket::stream_base::decorator([request](websocket::request_type& upgrade) {
+        websocket::stream_base::decorator([&request](websocket::request_type& upgrade) {
           for (const auto& field : request) upgrade.set(field.name_string(), field.value());
         }));
     channel_->stream.async_handshake(
