@@ -126,8 +126,10 @@ class Converter {
 std::string with_end_marker(std::string_view text) {
   std::string marked(text);
   const bool utf16 = text.find('\0') != std::string_view::npos;
-  if (!utf16) marked += text.ends_with('\n') ? "...\n" : "\n...\n";
-  return marked;
+  if (utf16) return marked;
+  // yaml-cpp does not take a lone CR for a line break, though YAML does.
+  if (text.find('\n') == std::string_view::npos) std::ranges::replace(marked, '\r', '\n');
+  return marked + (marked.ends_with('\n') ? "...\n" : "\n...\n");
 }
 
 /// A guess at where an unclosed quote opens: the first line with an odd number of them.

@@ -53,7 +53,7 @@ TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
   for (const char* text : {"\xEF\xBB\xBF"
                            "a:\r\n  b: |\r\n    text\r\n",
                            "---\n# note\na:\n  b: |\n    text\n---\n", "a:\n  b: |\n    text",
-                           "{\n\t\"a\": {\"b\": \"text\\n\"}\n}"}) {
+                           "a:\r  b: |\r    text\r", "{\n\t\"a\": {\"b\": \"text\\n\"}\n}"}) {
     EXPECT_EQ(yaml(text), clean) << text;
   }
   EXPECT_EQ(yaml(R"({"a": "\ud83d\ude00"})")["a"], "😀");
