@@ -2,16 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
 #include "pool/intent_format.hpp"
 
 namespace podpool {
-namespace {
-
-bool will_pass(const Trouble& trouble) {
-  return trouble.reason == Reason::api_unavailable || trouble.reason == Reason::throttled;
-}
-
-}  // namespace
 
 Ledger::Ledger(Runtime& runtime, StateStore& store, Owner& owner)
     : runtime_(runtime),
@@ -118,7 +112,7 @@ void Ledger::on_write(const WriteResult& result) {
   Trouble trouble = result.trouble;
   trouble.message = fmt::format("cannot write {}: {}", store_.location(), trouble.message);
   pause(trouble);
-  if (!will_pass(trouble)) fail_all(trouble);
+  if (!may_pass(trouble.reason)) fail_all(trouble);
 }
 
 void Ledger::commit(std::string version) {
@@ -151,12 +145,16 @@ void Ledger::on_load(const StateStore::Loaded& loaded) {
         loaded ? fmt::format("the state in {} {}", store_.location(), intent.error().message)
                : fmt::format("cannot read {}: {}", store_.location(), trouble.message);
     damaged_ = damaged_ || loaded.has_value();
+    unreadable_ = true;
     pause(trouble);
-    if (!will_pass(trouble)) fail_all(trouble);
+    if (!may_pass(trouble.reason)) fail_all(trouble);
     return owner_.on_loaded(false);
   }
 
   loaded_ = true;
+  // That it can be read says nothing of a refusal to write it.
+  if (std::exchange(unreadable_, false) || (trouble_ && may_pass(trouble_->reason)))
+    trouble_.reset();
   damaged_ = must_load_ = false;
   if (attempt_ == stored.text) return commit(stored.version);  // Only the reply was lost.
 
@@ -179,6 +177,9 @@ void Ledger::abandon_attempt() {
 }
 
 void Ledger::pause(Trouble trouble) {
+  if (!trouble_ || trouble_->message != trouble.message) {
+    log::warn("cannot keep a pool's state", {{"error", trouble.message}});
+  }
   retry_at_ = runtime_.now() + std::max(backoff_.next(runtime_.random()), trouble.retry_after);
   trouble_ = std::move(trouble);
 }

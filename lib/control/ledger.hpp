@@ -47,6 +47,8 @@ class Ledger {
   [[nodiscard]] bool has_stored() const { return !version_.empty(); }
   /// Why the state cannot be used: it is damaged, or was never loaded.
   [[nodiscard]] std::optional<Trouble> hold() const;
+  /// Why the last load or write failed, until one succeeds.
+  [[nodiscard]] const std::optional<Trouble>& trouble() const { return trouble_; }
   [[nodiscard]] bool damaged() const { return damaged_; }
   [[nodiscard]] bool writing() const { return attempt_.has_value(); }
 
@@ -93,6 +95,7 @@ class Ledger {
   bool open_ = false;
   bool loaded_ = false;
   bool damaged_ = false;
+  bool unreadable_ = false;
   bool in_flight_ = false;
   bool must_load_ = true;
   // A write of unknown fate, ours or an earlier leader's, can land until the version moves on.

@@ -60,7 +60,7 @@ int PoolController::target() const {
 }
 
 Health PoolController::health() const {
-  Health health{.hold = lack_of_authority(), .watch = watch_trouble_};
+  Health health{.hold = lack_of_authority(), .watch = watch_trouble_, .store = ledger_.trouble()};
   if (!health.hold) health.hold = ledger_.hold();
   if (!health.hold && !state_.view_is_whole()) health.hold = watch_trouble_;
   return health;

@@ -135,6 +135,9 @@ std::vector<const std::pair<const std::string, Block>*> unlaunched_blocks(const 
   }
   std::ranges::sort(waiting, {},
                     [](const auto* entry) { return std::tie(entry->second.since, entry->first); });
+  const auto denied = std::ranges::find(waiting, state.last_denied(),
+                                        [](const auto* entry) { return entry->second.pod; });
+  if (denied != waiting.end()) std::ranges::rotate(waiting, denied + 1);
   return waiting;
 }
 

@@ -36,7 +36,8 @@ bool record_block_progress(Intent& intent, const PoolState& state, WallTime now)
 bool blocks_need_recording(const Intent& intent, const PoolState& state, WallTime now);
 void forget_old_blocks(Intent& intent, const PoolState& state, WallTime now);
 
-/// The blocks that have never had a pod, oldest first.
+/// The blocks that have never had a pod, oldest first. One that was just denied goes to the back,
+/// so that it starves no other.
 std::vector<const std::pair<const std::string, Block>*> unlaunched_blocks(const Intent& intent,
                                                                           const PoolState& state);
 int unfinished_block_count(const Intent& intent);

@@ -14,6 +14,7 @@ class Planner {
       : state_(state),
         roster_(state.roster()),
         now_(now),
+        room_(limits.room),
         delete_room_(std::min(limits.room, state.deletes().room(now))),
         create_room_(std::min(limits.room, state.creates().room(now))),
         staying_(roster_.counts().staying) {
@@ -114,7 +115,10 @@ class Planner {
 
   /// False once there is no room for more.
   bool create(Plan::Create create) {
-    if (std::ssize(plan_.creates) >= create_room_) return false;
+    // One create always fits, so that a long purge cannot keep the pool empty.
+    const auto shared_room = std::max<std::ptrdiff_t>(1, room_ - std::ssize(plan_.deletes));
+    if (std::ssize(plan_.creates) >= std::min<std::ptrdiff_t>(create_room_, shared_room))
+      return false;
     plan_.creates.push_back(std::move(create));
     return true;
   }
@@ -139,6 +143,7 @@ class Planner {
   const PoolState& state_;
   const Roster& roster_;
   Instant now_;
+  int room_;
   int delete_room_;
   int create_room_;
   int start_room_ = std::numeric_limits<int>::max();

@@ -28,7 +28,7 @@ struct Plan {
 };
 
 struct PlanLimits {
-  int room = Pacer::max_window;  // This pool's share of the daemon's writes, of each kind.
+  int room = Pacer::max_window;  // This pool's share of the daemon's writes.
   /// A target that is still being stored. The pool takes no step that it would have to undo.
   std::optional<int> coming_target;
 };

@@ -7,7 +7,7 @@ namespace podpool {
 namespace {
 
 constexpr std::size_t failures_kept = 10;
-constexpr Duration bench_after_conflict = 500ms;
+constexpr Duration bench_after_mishap = 500ms;
 constexpr Duration bench_after_refusal = 10s;
 // The quota's count lags a little behind a deletion.
 constexpr Duration quota_release_time = 1s;
@@ -86,6 +86,10 @@ News PoolState::on_pod_changed(Pod pod, const Moment& at) {
     if (pod.ip.empty()) {
       pod.ip = std::move(entry.pod.ip);
       pod.second_ip = std::move(entry.pod.second_ip);
+    }
+    entry.changed_since_delete = entry.changed_since_delete || pod.version != entry.pod.version;
+    if (entry.removal == Removal::benched && pod.live() && pod.version != entry.pod.version) {
+      entry.benched_until = at.now;
     }
     entry.pod = std::move(pod);
     entry.listing = list_number_;
@@ -167,12 +171,15 @@ void PoolState::on_create_reply(const std::string& name, Pacer::Ticket ticket,
                                 const WriteResult& result, const Moment& at) {
   launches_.on_reply(name, result, roster_.find(name), policy_.mode == PoolMode::blocks, at.now);
   creates_.on_reply(ticket, result, at.now, at.random);
+  const Reason reason = result.trouble.reason;
+  if (result.failed() && !may_pass(reason) && reason != Reason::quota_exceeded) last_denied_ = name;
 }
 
 Pacer::Ticket PoolState::on_delete_sent(const Worker& worker, DeleteReason reason, Instant now) {
   roster_.edit(worker, [&](Worker& entry) {
     entry.removal = Removal::sent;
     entry.delete_reason = reason;
+    entry.changed_since_delete = false;
   });
   return deletes_.on_sent(now);
 }
@@ -183,16 +190,17 @@ News PoolState::on_delete_reply(const std::string& name, const std::string& uid,
   const Worker* worker = roster_.find(name);
   if (worker == nullptr || worker->pod.uid != uid || worker->removal != Removal::sent) return {};
 
+  const bool conflict = result.outcome == Outcome::conflict;
   roster_.edit(*worker, [&](Worker& entry) {
     if (result.outcome == Outcome::done) {
       entry.removal = Removal::accepted;
-    } else if (result.outcome == Outcome::withdrawn) {
+    } else if (result.outcome == Outcome::withdrawn || (conflict && entry.changed_since_delete)) {
       entry.removal = Removal::none;
     } else {
-      const bool lasting = result.trouble.reason == Reason::forbidden ||
-                           result.trouble.reason == Reason::invalid_template;
+      // After a conflict the same delete cannot succeed until the watch shows the change.
+      const bool lasting = conflict || !may_pass(result.trouble.reason);
       entry.removal = Removal::benched;
-      entry.benched_until = at.now + (lasting ? bench_after_refusal : bench_after_conflict);
+      entry.benched_until = at.now + (lasting ? bench_after_refusal : bench_after_mishap);
     }
   });
   return note_departure(*worker, at);

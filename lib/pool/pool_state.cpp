@@ -8,6 +8,7 @@ namespace {
 
 // Bounds the memory of departed workers, for a pool that churns without end.
 constexpr int min_departed_capacity = 20'000;
+constexpr Duration trouble_memory = 1min;
 
 }  // namespace
 
@@ -133,7 +134,12 @@ void PoolState::advance(Instant now) {
       worker.removal = Removal::none;
     });
   }
-  if (deletes_.trouble() && deletes_.in_flight() == 0 && now >= deletes_.resume_at() + 1min) {
+  if (crash_loop_.tripped() && now >= crash_loop_.next_probe() + trouble_memory &&
+      roster_.counts().starting + launches_.size() == 0) {
+    crash_loop_.clear();  // No worker has been wanted since, and the cause may be long gone.
+  }
+  if (deletes_.trouble() && deletes_.in_flight() == 0 &&
+      now >= deletes_.resume_at() + trouble_memory) {
     deletes_.forget_trouble();  // Nothing has needed deleting since.
   }
 }
@@ -144,7 +150,7 @@ Instant PoolState::next_deadline() const {
     deadline = std::min(deadline, Roster::deadline_of(*due));
   }
   if (deletes_.trouble() && deletes_.in_flight() == 0) {
-    deadline = std::min(deadline, deletes_.resume_at() + 1min);
+    deadline = std::min(deadline, deletes_.resume_at() + trouble_memory);
   }
   return deadline;
 }

@@ -87,6 +87,8 @@ class PoolState {
   [[nodiscard]] const Pacer& creates() const { return creates_; }
   [[nodiscard]] const Pacer& deletes() const { return deletes_; }
   [[nodiscard]] const CrashLoop& crash_loop() const { return crash_loop_; }
+  /// The last pod whose create was refused for what the pod is.
+  [[nodiscard]] const std::string& last_denied() const { return last_denied_; }
   /// The last few, newest first.
   [[nodiscard]] const std::deque<Failure>& failures() const { return failures_; }
 
@@ -114,6 +116,7 @@ class PoolState {
   BusyList busy_;
   std::deque<HigherTarget> higher_targets_;  // Falling, so the first is the highest.
   std::deque<Failure> failures_;
+  std::string last_denied_;
   Instant list_started_;
   std::uint32_t list_number_ = 0;
   int wanted_ = 0;  // As stored; `min` and `max` may have changed since.

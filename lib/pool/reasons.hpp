@@ -37,6 +37,11 @@ inline bool is_fault(Reason reason) {
   return reason != Reason::starting && reason != Reason::paced;
 }
 
+/// Whether trying again may help, with nothing changed by anyone.
+inline bool may_pass(Reason reason) {
+  return reason == Reason::throttled || reason == Reason::api_unavailable;
+}
+
 enum class DeleteReason : std::uint8_t {
   shrink,
   retired,

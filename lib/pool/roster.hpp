@@ -34,6 +34,9 @@ class Roster {
   struct ByExpendability {
     bool operator()(const Worker* a, const Worker* b) const;
   };
+  struct ByDeparture {
+    bool operator()(const Worker* a, const Worker* b) const;
+  };
   using Queue = std::set<const Worker*, ByArrival>;
 
   Roster() = default;
@@ -64,7 +67,8 @@ class Roster {
   [[nodiscard]] const auto& expendable() const { return expendable_; }
   /// Those to delete whatever the target: retired, succeeded, or pending and outdated.
   [[nodiscard]] const Queue& doomed() const { return doomed_; }
-  [[nodiscard]] const Queue& failed() const { return failed_; }
+  /// In the order in which they failed.
+  [[nodiscard]] const auto& failed() const { return failed_; }
   /// Idle workers that were never yet ready.
   [[nodiscard]] const Queue& unstarted() const { return unstarted_; }
   /// For each message, the number of pending workers that wait with it.
@@ -86,9 +90,6 @@ class Roster {
   struct ByDeadline {
     bool operator()(const Worker* a, const Worker* b) const;
   };
-  struct ByDeparture {
-    bool operator()(const Worker* a, const Worker* b) const;
-  };
   struct NameHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
@@ -103,7 +104,7 @@ class Roster {
   std::set<const Worker*, ByDeadline> deadlines_;
   std::set<const Worker*, ByDeparture> departed_;
   Queue doomed_;
-  Queue failed_;
+  std::set<const Worker*, ByDeparture> failed_;
   Queue unstarted_;
   std::array<std::map<std::string, int>, reason_names.size()> messages_;
   std::array<int, reason_names.size()> waiting_{};

@@ -80,6 +80,7 @@ PoolStatus status_of(const PoolState& state, int target, const Health& health) {
   status.shortfall = explain_shortfall(state, status.target, health);
   status.held = health.hold.has_value();
   status.problem = health.hold ? health.hold : health.watch;
+  if (!status.problem) status.problem = health.store;
   if (!status.problem) status.problem = state.deletes().trouble();
   return status;
 }

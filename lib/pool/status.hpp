@@ -18,6 +18,7 @@ struct Shortfall {
 struct Health {
   std::optional<Trouble> hold;  // The pool is not acted on at all.
   std::optional<Trouble> watch;
+  std::optional<Trouble> store;
 };
 
 struct PoolStatus {

@@ -37,6 +37,7 @@ struct Worker {
   bool busy = false;
   bool outdated = false;
   bool retired = false;  // A scale_down named it.
+  bool changed_since_delete = false;
   bool has_run = false;
   bool was_ready = false;
   bool surplus = false;      // The pool was above its target when it left.

@@ -34,6 +34,11 @@ BUGS = {
         "for_not_starting || maybe_busy",
         "false",
     ),
+    "a shrink ignores its own deletes": (
+        "lib/pool/worker.hpp",
+        "occupies() && removal == Removal::none && !retired",
+        "occupies() && !retired",
+    ),
     "foreign pods are members": ("lib/pool/pool_events.cpp", "if (pod.owned)", "if (false)"),
     "a request is answered unstored": (
         "lib/control/ledger.cpp",

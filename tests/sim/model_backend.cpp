@@ -53,9 +53,18 @@ class ModelPoolBackend final : public PoolBackend {
   }
 
   void remove(Deletion deletion, Permit permit, OnWritten done) override {
-    backend_.send({alive_, std::move(permit),
-                   witness(backend_.cluster_.on_delete_sent, deletion.name, std::nullopt),
-                   [&pool = pool_, deletion] { return pool.remove(deletion); }, std::move(done)});
+    const auto tell = witness(backend_.cluster_.on_delete_sent, deletion.name, std::nullopt);
+    const auto on_sent = [this, tell, uid = deletion.uid] {
+      auto on_landed = tell();
+      deleted_.insert(uid);
+      return on_landed;
+    };
+    backend_.send({alive_, std::move(permit), tell ? on_sent : tell,
+                   [&pool = pool_, deletion] { return pool.remove(deletion); },
+                   [this, uid = deletion.uid, done](const WriteResult& result) {
+                     if (result.outcome != Outcome::done) deleted_.erase(uid);
+                     done(result);
+                   }});
   }
 
   [[nodiscard]] std::string location() const override { return "the model's store"; }
@@ -96,6 +105,7 @@ class ModelPoolBackend final : public PoolBackend {
   /// One list and the watch that follows it.
   struct Stream {
     std::deque<Pod> unlisted;
+    std::set<std::string> listed;
     std::deque<std::pair<Instant, WatchEvent>> events;
     std::shared_ptr<ModelPool::Watcher> watcher;
     Instant stalled_until;
@@ -106,7 +116,20 @@ class ModelPoolBackend final : public PoolBackend {
       const std::function<ModelCluster::OnLanded(const SentWrite&)>& hook, const std::string& pod,
       const std::optional<std::string>& command) {
     if (!hook) return {};
-    return [this, &hook, pod, command] { return hook({spec_.name, pod, told_state_, command}); };
+    return [this, &hook, pod, command] {
+      const auto stays = [&](const std::string& uid) { return !deleted_.contains(uid); };
+      const auto live = static_cast<int>(std::ranges::count_if(told_live_, stays));
+      return hook({spec_.name, pod, told_state_, command, live});
+    };
+  }
+
+  void note_told(const Pod& pod, bool deleted) {
+    if (!backend_.cluster_.on_delete_sent) return;
+    if (pod.live() && !pod.owned && !deleted) {
+      told_live_.insert(pod.uid);
+    } else {
+      told_live_.erase(pod.uid);
+    }
   }
 
   void take_snapshot() {
@@ -139,8 +162,13 @@ class ModelPoolBackend final : public PoolBackend {
          rest.pop_front()) {
       page.push_back(std::move(rest.front()));
     }
+    for (const Pod& pod : page) {
+      note_told(pod, false);
+      stream_->listed.insert(pod.uid);
+    }
     listener_->on_list_page(std::move(page));
     if (!stream_->unlisted.empty()) return list_page();
+    std::erase_if(told_live_, [&](const auto& uid) { return !stream_->listed.contains(uid); });
     listener_->on_list_finished();
     listener_->on_watch_opened();
     pump_after(0s);
@@ -155,6 +183,7 @@ class ModelPoolBackend final : public PoolBackend {
                       backend_.cluster_.faults.outage_until, backend_.partitioned_until});
         if (due > now) return pump_after(due - now);
         WatchEvent& event = events.front().second;
+        note_told(event.pod, event.deleted);
         if (event.deleted) {
           listener_->on_pod_gone(std::move(event.pod));
         } else {
@@ -171,6 +200,8 @@ class ModelPoolBackend final : public PoolBackend {
   PodListener* listener_ = nullptr;
   std::shared_ptr<Stream> stream_;
   std::string told_state_;
+  std::set<std::string> told_live_;  // These two hold uids.
+  std::set<std::string> deleted_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

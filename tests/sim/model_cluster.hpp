@@ -97,6 +97,7 @@ struct SentWrite {
   std::string pod;
   std::string told_state;  // The last stored state that this daemon was told of.
   std::optional<std::string> block_command;
+  int told_live = 0;  // The pods that it was told are live, less those that it has deleted since.
 };
 
 struct ModelCluster {

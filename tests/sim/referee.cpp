@@ -65,8 +65,11 @@ ModelCluster::OnLanded Referee::on_delete_sent(const SentWrite& write) {
   const Pod pod = found == pods.end() ? Pod{.terminating = true} : found->second;
   require(!pod.owned, "a foreign pod was deleted");
   const bool chosen = pod.live() && pod.phase == Phase::running && !named_.contains(pod.name);
-  return [this, chosen, name = pod.name, busy = busy_.contains(pod.name)](bool applied,
-                                                                          bool answered) {
+  const bool needed =
+      write.pool == worker_pool && write.told_live <= intent_in(write.told_state).target;
+  return [this, chosen, needed, name = pod.name, busy = busy_.contains(pod.name)](bool applied,
+                                                                                  bool answered) {
+    require(!(applied && chosen && needed), "a shrink went below the target");
     require(!(applied && chosen && busy), "a busy worker was deleted");
     if (applied && chosen && answered) shrunk_.insert(name);
   };

@@ -27,6 +27,7 @@ class Simulation {
     next_busy_list();
     next_block_call();
     world_.run_until([this] { return !referee_.violation().empty(); }, time_with_faults);
+    if (!referee_.violation().empty()) return referee_.violation();
 
     heal();
     world_.run_for(time_to_settle);
@@ -34,6 +35,7 @@ class Simulation {
     referee_.require(unsettled.empty(), "it did not converge: " + unsettled);
     referee_.require(open_calls_ == 0, "a request was never answered");
 
+    retire_one();
     const int writes = write_count();
     for (auto& daemon : daemons_) restart(daemon, 1s);
     world_.run_for(1min);
@@ -145,6 +147,16 @@ class Simulation {
     workers().quota = cluster_.pool(block_pool).quota = std::nullopt;
   }
 
+  /// Under faults the referee cannot know whether a departure had to count. Now it can.
+  void retire_one() {
+    const auto running = workers().running();
+    if (running.empty()) return;
+    const ScaleRequest request{.retire = {running.front()}};
+    send_scale(request, request.retire, [] {});
+    world_.run_for(1min);
+    referee_.require(referee_.target() == std::ssize(running) - 1, "a departure was not counted");
+  }
+
   bool check_statuses() {
     int writers = 0;
     for (const Slot& daemon : daemons_) {
@@ -205,6 +217,11 @@ class Simulation {
       pods.push_back(any_of(running.empty() || world_.percent(50) ? ever_seen_ : running));
       request.retire.push_back(words_for(pods.back()));
     }
+    send_scale(request, pods, [this] { next_scale_call(); });
+  }
+
+  void send_scale(const ScaleRequest& request, const std::vector<std::string>& pods,
+                  const std::function<void()>& next) {
     referee_.on_scale_sent(pods);
     const auto attempt = [=, this](PoolController& pool, const Done& done) {
       pool.scale(request, [=, this, &pool](const auto& outcome) {
@@ -212,7 +229,7 @@ class Simulation {
         done(outcome.has_value());
       });
     };
-    call(worker_pool, attempt, [this] { next_scale_call(); });
+    call(worker_pool, attempt, next);
   }
 
   /// A second caller, so that requests meet in one write. Its last list frees every worker.

@@ -134,6 +134,30 @@ TEST_F(ControllerTest, CrashingWorkersAreCheapExplainedAndOutgrown) {
   EXPECT_TRUE(runs(10, proving_time + 1s));
 }
 
+TEST_F(ControllerTest, ACrashLoopIsForgottenWhileNoWorkerIsWanted) {
+  pool.kubelet.exits_after = 10ms;
+  start();
+  ASSERT_TRUE(scale({.target = 10}));
+  world.run_for(1min);
+  settle_at(0);
+  pool.kubelet.exits_after.reset();
+  world.run_for(1min);
+  ASSERT_TRUE(scale({.target = 10}));
+  EXPECT_TRUE(runs(10, 1500ms));
+}
+
+TEST_F(ControllerTest, ATtlExpiryThatCannotBeStoredIsShownAndTriedAgain) {
+  start();
+  ASSERT_TRUE(scale({.target = 1, .ttl = 10s}));
+  cluster.faults.unreachable = 100;
+  world.run_for(1min);
+  EXPECT_THAT(controller().status().problem.value().message, HasSubstr("the model's store"));
+  cluster.faults.unreachable = 0;
+  world.run_for(1min);
+  EXPECT_THAT(pool.pods(), IsEmpty());
+  EXPECT_FALSE(controller().status().problem);
+}
+
 TEST_F(ControllerTest, EvictionsAndDeletionsAreNotHeldAgainstTheTemplate) {
   start();
   ASSERT_TRUE(scale({.target = 10}));

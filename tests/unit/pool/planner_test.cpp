@@ -238,9 +238,38 @@ TEST_F(PlannerTest, AChangedTemplateReplacesOnlyOurOwnPendingWorkers) {
 
 TEST_F(PlannerTest, KeepsTheLastFailedPods) {
   policy.keep_failed = 2;
-  for (const char* name : {"a", "b", "c", "d"}) pod(name, Phase::failed);
+  for (const char* name : {"a", "b", "c", "d"}) pod(name);
+  start(4);
+  for (; !pods.empty(); pods.pop_back(), pass_time(1s)) {
+    pods.back().phase = Phase::failed;
+    state.on_pod_changed(pods.back(), at);
+  }
+  EXPECT_THAT(victims(), ElementsAre("d", "c"));
+}
+
+TEST_F(PlannerTest, ADeleteThatConflictedWaitsForTheWatch) {
+  Pod& changing = pod("a", Phase::pending);
   start(0);
-  EXPECT_THAT(victims(), ElementsAre("a", "b"));
+  const auto ticket = state.on_delete_sent(*state.roster().find("a"), DeleteReason::shrink, at.now);
+  state.on_delete_reply("a", "a", ticket, {Outcome::conflict}, at);
+  pass_time(9s);
+  EXPECT_THAT(victims(), IsEmpty());
+  changing.version = "2";
+  state.on_pod_changed(changing, at);
+  pass_time(0s);
+  EXPECT_THAT(victims(), ElementsAre("a"));
+}
+
+TEST_F(PlannerTest, ADeniedBlockStarvesNoOtherButAQuotaKeepsTheOrder) {
+  policy.mode = PoolMode::blocks;
+  intent.blocks = {{"1", {.pod = "first"}}, {"2", {.pod = "second"}}};
+  start(0);
+  create("first", {.outcome = Outcome::refused, .trouble = {Reason::quota_exceeded}});
+  pass_time(1s);
+  EXPECT_EQ(plan().creates.at(0).name, "first");
+  create("first", {.outcome = Outcome::refused, .trouble = {Reason::invalid_template}});
+  pass_time(1s);
+  EXPECT_EQ(plan().creates.at(0).name, "second");
 }
 
 TEST_F(PlannerTest, ShrinkDelayHoldsRunningWorkersOnly) {
