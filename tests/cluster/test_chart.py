@@ -45,6 +45,10 @@ def test_the_schema_refuses_mistakes(values, cause):
     assert result.returncode != 0 and cause in result.stderr
 
 
+def test_the_schema_leaves_room_for_anchors_as_the_daemon_does():
+    render({"x-shared": WORKER, "pools": {"a": POOL | {"x-shared": WORKER}}})
+
+
 def granted(objects):
     """Each permission, worded as `podpool check` words it."""
     return {
