@@ -13,6 +13,8 @@ namespace podpool::api {
 /// memory of its text, and building one is most of the cost of a status request.
 class JsonWriter {
  public:
+  JsonWriter() { text_.reserve(512); }  // Most statuses fit.
+
   JsonWriter& open(char bracket) {
     separate();
     text_ += bracket;
@@ -24,9 +26,11 @@ class JsonWriter {
     return *this;
   }
 
+  /// `name` is one of our own, which needs no escaping.
   JsonWriter& key(std::string_view name) {
-    value(name);
-    text_ += ':';
+    separate();
+    text_ += '"';
+    text_.append(name).append("\":");
     return *this;
   }
 

@@ -17,6 +17,9 @@ namespace {
 using Reply = CallRunner::Reply;
 
 constexpr const char* state_key = "state.json";
+// Where the rest of an answer is not needed, the server is spared from encoding it.
+constexpr const char* metadata_only =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 constexpr Duration state_timeout = 10s;  // A caller is waiting.
 constexpr std::size_t max_event_message_bytes = 1024;
 
@@ -42,6 +45,7 @@ class KubernetesPool final : public PoolBackend {
     kube::Call call{.verb = "create",
                     .target = kube::pods.path(spec_.namespace_name),
                     .body = to_text(worker_manifest(spec_, creation.name, creation.block_command)),
+                    .accept = metadata_only,
                     .permit = std::move(permit)};
     // A misspelt field must be an error. The check costs the server time, and once is enough.
     const std::uint64_t hash = spec_.policy.template_hash;
@@ -59,6 +63,7 @@ class KubernetesPool final : public PoolBackend {
   void remove(Deletion deletion, Permit permit, OnWritten done) override {
     kube::Call call = kube::delete_call(kube::pods.path(spec_.namespace_name, deletion.name),
                                         deletion.uid, deletion.version);
+    call.accept = metadata_only;
     call.permit = std::move(permit);
     calls_.start(std::move(call), [by_version = !deletion.version.empty(),
                                    done = std::move(done)](const Reply& reply) {
@@ -93,10 +98,14 @@ class KubernetesPool final : public PoolBackend {
     Json object{{"apiVersion", "v1"}, {"kind", "ConfigMap"}};
     object["metadata"] = {{"name", state_object_name(spec_.name)},
                           {"labels", {{"podpool/state-of", spec_.name}}}};
+    // This clears them, and the server then stops tracking them: a shorter wait for each request.
+    object["metadata"]["managedFields"] = Json::array({Json::object()});
     object["data"][state_key] = std::move(state.text);
     kube::Call call =
         kube::save_call(kube::config_maps, spec_.namespace_name, std::move(object), state.version);
+    net::add_query(call.target, "fieldValidation", "Ignore");
     call.timeout = state_timeout;
+    call.accept = metadata_only;
     call.permit = std::move(permit);
     calls_.start(std::move(call), [update = !state.version.empty(), done = std::move(done)](
                                       const Reply& reply) { done(save_result(reply, update)); });

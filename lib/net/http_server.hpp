@@ -26,7 +26,7 @@ class RequestHandler {
  public:
   virtual ~RequestHandler() = default;
 
-  /// Sees a request that has a body before that is read, and may answer at once.
+  /// Sees a request whose body has yet to arrive, and may answer at once.
   virtual std::optional<Response> screen(const Request& head) = 0;
   virtual Async<Response> handle(Request request) = 0;
   /// The answer to a request that is malformed or over a limit.

@@ -67,7 +67,9 @@ class ServerSession {
       request.target = parser.get().target();
       request.headers = headers_of(parser.get());
       if (over_limit_) answer = refusal_for(asio::error::no_descriptors);
-      if (!answer && !parser.is_done()) answer = server_->handler->screen(request);
+      const bool body_is_here =
+          !parser.chunked() && parser.content_length().value_or(0) <= connection_->unread().size();
+      if (!answer && !body_is_here) answer = server_->handler->screen(request);
     }
     if (!error && !answer && !parser.is_done()) error = co_await read_body(&parser);
     if (error) answer = refusal_for(error);
