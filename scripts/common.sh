@@ -38,6 +38,7 @@ build_in() {
   local dir=$1 options
   read -ra options <<<"$2"
   need_build_packages
+  export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 # So that checkouts share a cache.
   say "Building ${*:3} in $dir/"
   # A folder that was configured by hand keeps its own generator and compiler.
   [[ -f $dir/CMakeCache.txt ]] || cmake -B "$dir" -G Ninja --log-level=WARNING "${options[@]}" \
@@ -68,3 +69,6 @@ need_conda() {
   fi
   export PATH=$prefix/bin:$PATH
 }
+
+# Pinned, because a new release of either may find new faults. mypy reads Dask's and Parsl's types.
+need_python_linters() { need_conda lint python=3.12 ruff=0.16 mypy=2.3 distributed parsl; }

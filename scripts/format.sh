@@ -4,7 +4,7 @@ set -euo pipefail
 source scripts/common.sh
 
 need_packages clang-format-19 git
-need_conda lint ruff mypy distributed parsl
+need_python_linters
 git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format-19 -i
 ruff check --quiet --select I --fix
 ruff format --quiet

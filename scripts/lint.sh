@@ -12,7 +12,7 @@ forbid() {
 }
 
 need_packages clang-format-19 clang-tidy-19 shellcheck git
-need_conda lint ruff mypy distributed parsl
+need_python_linters
 
 say "Layering"
 forbid "Beast belongs in lib/net" 'boost/beast' '*.cpp' '*.hpp' ':!lib/net'

@@ -3,6 +3,9 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
+# Whether pytest's arguments name the tests to run, rather than only options.
+names_tests() { [[ " $*" == *" tests/"* ]]; }
+
 unit_suite() {
   build unit_tests simulation
   say "Unit tests and simulation"
@@ -11,10 +14,11 @@ unit_suite() {
 
 local_suite() {
   need_packages python3-pytest python3-yaml curl openssl \
-    chromium chromium-driver python3-selenium prometheus dpkg-dev file
+    chromium chromium-driver chromium-sandbox python3-selenium prometheus dpkg-dev file
   build podpool
   say "The daemon on the local backend"
-  /usr/bin/python3 -m pytest "${@:-tests/local}"
+  names_tests "$@" || set -- tests/local "$@"
+  /usr/bin/python3 -m pytest "$@"
 }
 
 cluster_suite() {
@@ -27,16 +31,14 @@ cluster_suite() {
   fi
   build podpool
   say "The daemon on a real cluster"
-  (($#)) || set -- -n 3 --dist loadgroup tests/cluster tests/python
+  names_tests "$@" || set -- -n 3 --dist loadgroup tests/cluster tests/python "$@"
   tests/cluster/lab with python -m pytest "$@"
 }
 
 case ${1:-all} in
   unit | local | cluster) "$1_suite" "${@:2}" ;;
   all)
-    unit_suite
-    local_suite
-    cluster_suite
+    for suite in unit local cluster; do "${suite}_suite"; done
     ;;
   *) die "there is no suite '$1'; choose unit, local or cluster" ;;
 esac
