@@ -10,7 +10,7 @@ from collections import defaultdict
 from support.daemon import ROOT
 from support.waiting import until
 
-from .rig import CONTAINER, Link, cpu_seconds, memory_mib, ready_made, report, rotated, rounds
+from .rig import CONTAINER, Link, cpu_seconds, memory_mib, ready_made, report, rounds, shuffled
 
 MICRO_BENCH = ROOT / "build/tests/micro_bench"
 NODE = "ip-10-0-113-27.eu-west-1.compute.internal"
@@ -67,14 +67,22 @@ def cost_of_each(rig, daemon, requests, link):
     return (cpu_seconds(daemon) - before) / len(requests)
 
 
+def readiness(ready):
+    return {"status": {"conditions": [{"type": "Ready", "status": str(ready)}]}}
+
+
 def report_costs(rig, pools):
     events, statuses = defaultdict(list), defaultdict(list)
     for number in rounds(5):
-        for name in rotated(pools, number):
+        for name in shuffled(pools, number):
             pool, pods = pools[name]
             daemon, status = pool.daemon, ready_made("GET", pool.path)
-            change = [{"metadata": {"annotations": {"n": f"{number}.{n}"}}} for n in range(400)]
-            patches = [rig.api("PATCH", f"{rig.pods}/{random.choice(pods)}", c) for c in change]
+            # Each changes a worker's place in the order of victims.
+            patches = [
+                rig.api("PATCH", f"{rig.pods}/{pod}/status", readiness(ready))
+                for pod in random.sample(pods, 100)
+                for ready in (False, True)
+            ]
             events[name].append(cost_of_each(rig, daemon, patches, rig.link()))
             statuses[name].append(cost_of_each(rig, daemon, [status] * 5000, Link(daemon.url)))
     report("The daemon's CPU time for one watch event", events, "us", "100 workers")
@@ -97,6 +105,9 @@ def large(rig, workers=10_000):
     peak("empty")
     pods = fill(rig, pool, workers)
     peak(f"grown to {workers} running workers")
+    pool.scale(busy=pods)
+    pool.scale(busy=pods[1:])
+    peak("sent busy lists that name them all")
     restart()
     peak("restarted")
     lists = daemon.metric("podpool_kube_requests_total", verb="list", code=200)

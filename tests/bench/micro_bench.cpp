@@ -2,7 +2,6 @@
 //   micro_bench decode POD.json      one pod's decoding, beside a plain nlohmann parse
 //   micro_bench model POOLS WORKERS  each pool up to WORKERS and back, on the model cluster
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
 
@@ -22,9 +21,9 @@ double cpu_seconds_for(const std::function<void()>& work) {
 }
 
 double peak_kib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss);
+  const std::string status = *read_file("/proc/self/status");
+  constexpr std::string_view key = "VmHWM:";
+  return std::stod(status.substr(status.find(key) + key.size()));
 }
 
 bool decode(const std::string& path) {

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from kubernetes.stream import stream
 from support.daemon import podpool
 from support.waiting import until
 
-from .rig import CONTAINER, Observer, report, rotated, rounds
+from .rig import CONTAINER, Observer, report, rounds, shuffled
 
 SCHEDULER = {"host": "127.0.0.1", "port": 0, "dashboard_address": "127.0.0.1:0"}
 
@@ -30,6 +31,7 @@ class TimedCluster(SpecCluster):
 def dask(rig):
     from podpool.dask import PodPoolCluster
 
+    logging.disable(logging.INFO)
     daemon = rig.serve("pool")
     observer = Observer(rig)
 
@@ -60,7 +62,7 @@ def dask(rig):
     contenders = {"Adaptive, to its scale call": own, "podpool, to the pod on a watch": ours}
     samples = defaultdict(list)
     for number in rounds(20):
-        for name in rotated(contenders, number):
+        for name in shuffled(contenders, number):
             samples[name].append(asyncio.run(contenders[name](number / len(rounds(20)))))
             daemon.pool().settle(0)
     report("From submitting work to Dask", samples, "ms", "Adaptive, to its scale call")
@@ -102,7 +104,7 @@ def run(rig, tasks=100, lanes=4):
     }
     samples = defaultdict(list)
     for number in rounds(3):
-        for name in rotated(contenders, number):
+        for name in shuffled(contenders, number):
             start = time.perf_counter()
             contenders[name]()
             samples[name].append(time.perf_counter() - start)

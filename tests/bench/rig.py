@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import socket
 import statistics
 import threading
@@ -22,11 +23,9 @@ def rounds(default):
     return range(int(os.environ.get("PODPOOL_BENCH_ROUNDS", default)))
 
 
-def rotated(contenders, round_number):
+def shuffled(contenders, round_number):
     """So that none is always first, or always follows the same one."""
-    names = list(contenders)
-    shift = round_number % len(names)
-    return names[shift:] + names[:shift]
+    return random.Random(round_number).sample(list(contenders), len(contenders))
 
 
 def report(title, samples, unit, baseline):
@@ -86,18 +85,27 @@ class Observer:
     def __init__(self, rig, selector=""):
         self.times = {b"ADDED": [], b"DELETED": []}
         self.changed = threading.Condition()
-        path = f"{rig.pods}?watch=true&labelSelector={selector}"
-        link = rig.link()
-        link.socket.sendall(ready_made("GET", path, token=rig.cluster.token, accept=METADATA_ONLY))
+        self.rig = rig
+        self.path = f"{rig.pods}?watch=true&labelSelector={selector}&resourceVersion="
+        threading.Thread(target=self.follow, args=(self.open("0"),), daemon=True).start()
+
+    def open(self, version):
+        link = self.rig.link()
+        token = self.rig.cluster.token
+        link.socket.sendall(ready_made("GET", self.path + version, None, token, METADATA_ONLY))
         stream = HTTPResponse(link.socket)
         stream.begin()
-        threading.Thread(target=self.follow, args=(stream,), daemon=True).start()
+        return stream
 
     def follow(self, stream):
-        for line in stream:
-            with self.changed:
-                self.times.get(line.split(b'"', 4)[3], []).append(time.perf_counter())
-                self.changed.notify_all()
+        while True:
+            for line in stream:
+                assert not line.startswith(b'{"type":"ERROR"'), line
+                with self.changed:
+                    self.times.get(line.split(b'"', 4)[3], []).append(time.perf_counter())
+                    self.changed.notify_all()
+            # The server cuts off a watch that falls behind a flood.
+            stream = self.open(json.loads(line)["object"]["metadata"]["resourceVersion"])
 
     def time(self, action, kind, count):
         """The time from the start of the action until that many more such events have come."""
@@ -106,10 +114,10 @@ class Observer:
         start = time.perf_counter()
         action()
         while len(times) < wanted - 1:
-            assert time.perf_counter() < start + 300, f"only {len(times)} of {wanted} {kind}"
+            assert time.perf_counter() < start + 60, f"only {len(times)} of {wanted} {kind}"
             time.sleep(0.005)
         with self.changed:
-            assert self.changed.wait_for(lambda: len(times) >= wanted, 300)
+            assert self.changed.wait_for(lambda: len(times) >= wanted, 60)
         return times[wanted - 1] - start
 
 
@@ -128,11 +136,14 @@ class Rig:
         for daemon in self.daemons:
             daemon.stop()
 
-    def serve(self, *pools, spec=None, **settings):
+    def serve(self, *pools, spec=None, token=None, **settings):
         """A daemon with default settings, and these pools."""
         pool = {"max": 100_000, "template": {"spec": spec or {"containers": [CONTAINER]}}}
         config = {"namespace": self.ns.name, "pools": dict.fromkeys(pools, pool)} | settings
-        daemon = Daemon(self.folder / f"daemon-{len(self.daemons)}", config)
+        if token:
+            (self.folder / "token").write_text(token)
+            config["auth"] = {"tokens": [{"file": str(self.folder / "token")}]}
+        daemon = Daemon(self.folder / f"daemon-{len(self.daemons)}", config, token=token)
         self.daemons.append(daemon)
         daemon.start()
         return daemon

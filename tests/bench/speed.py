@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 
 import kubernetes
 
-from .rig import CONTAINER, Link, Observer, cpu_seconds, ready_made, report, rotated, rounds
+from .rig import CONTAINER, Link, Observer, cpu_seconds, ready_made, report, rounds, shuffled
 
+TOKEN = "a-token-for-the-benchmark"
 LIMIT = "the limit"
 REPLICA_SET = "ReplicaSet, unthrottled"
 
@@ -36,7 +37,8 @@ def scalers(rig, daemon, template):
         return template | {"metadata": template["metadata"] | {"name": f"peer-{number}"}}
 
     def limit(old, new):
-        requests = [rig.api("POST", rig.pods, pod(n) | bare(n)) for n in range(old, new)]
+        path = rig.pods + "?fieldValidation=Ignore"  # As podpool, after its first pod.
+        requests = [rig.api("POST", path, pod(n) | bare(n)) for n in range(old, new)]
         requests += [rig.api("DELETE", f"{rig.pods}/peer-{n}") for n in range(new, old)]
         links = [rig.link() for _ in range(min(16, len(requests)))]
         if len(requests) == 1:
@@ -90,7 +92,7 @@ def burst(rig, pods=1000):
     contenders = scalers(rig, daemon, same_pod_as(rig, daemon, observer))
     up, down, both = defaultdict(list), defaultdict(list), defaultdict(list)
     for number in rounds(9):
-        for name in rotated(contenders, number):
+        for name in shuffled(contenders, number):
             if name.startswith("Python") and number > 0:
                 continue  # It is far behind, and once shows that.
             calls, cpu = api_calls(daemon), cpu_seconds(daemon)
@@ -117,7 +119,7 @@ def latency(rig):
     contenders = {name: contenders[name] for name in (LIMIT, "podpool", REPLICA_SET)}
     samples = defaultdict(list)
     for number in rounds(100):
-        for name in rotated(contenders, number):
+        for name in shuffled(contenders, number):
             step = contenders[name](0, 1)
             time.sleep(0.05)
             samples[name].append(observer.time(step, "ADDED", 1))
@@ -143,14 +145,23 @@ def fairness(rig, pods=5000):
 
 
 def requests_per_second(url, script=None):
-    command = ["wrk", "-t1", "-c16", "-d3s", *(["-s", script] if script else []), url]
+    command = [
+        "wrk",
+        "-t1",
+        "-c16",
+        "-d2s",
+        "-H",
+        f"Authorization: Bearer {TOKEN}",
+        *(["-s", script] if script else []),
+        url,
+    ]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in output, output
     return float(re.search(r"Requests/sec:\s*([\d.]+)", output)[1])
 
 
 def http(rig):
-    daemon = rig.serve("pool")
+    daemon = rig.serve("pool", token=TOKEN)
     Observer(rig).time(lambda: daemon.pool().scale(100), "ADDED", 100)
     script = rig.folder / "scale.lua"
     script.write_text('wrk.method = "PUT"\nwrk.body = \'{"target": 100}\'\n')
@@ -161,6 +172,6 @@ def http(rig):
     }
     samples = defaultdict(list)
     for number in rounds(5):
-        for name in rotated(contenders, number):
+        for name in shuffled(contenders, number):
             samples[name].append(requests_per_second(*contenders[name]))
     report("Requests per second under wrk", samples, "/s", "/healthz")

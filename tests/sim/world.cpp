@@ -10,21 +10,28 @@ class ProcessAlarm final : public Alarm {
   ProcessAlarm(Process& process, std::function<void()> on_ring)
       : process_(process), on_ring_(std::move(on_ring)) {}
 
+  /// As on the real loop, ringing at once leaves a later setting in place.
   void ring_by(Instant when) override {
-    if (when >= due_) return;
-    due_ = when;
-    setting_ = std::make_shared<bool>();  // Calls off the earlier setting.
-    process_.after(std::max(when, process_.now()) - process_.now(), setting_, [this] {
-      due_ = never;
+    const Instant now = process_.now();
+    Setting& setting = when <= now ? at_once_ : later_;
+    if (std::max(when, now) >= setting.due) return;
+    setting = {std::max(when, now), std::make_shared<bool>()};
+    process_.after(setting.due - now, setting.alive, [this, &setting] {
+      setting.due = never;
       on_ring_();
     });
   }
 
  private:
+  struct Setting {
+    Instant due = never;
+    std::shared_ptr<bool> alive;
+  };
+
   Process& process_;
   std::function<void()> on_ring_;
-  std::shared_ptr<bool> setting_;
-  Instant due_ = never;
+  Setting at_once_;
+  Setting later_;
 };
 
 }  // namespace
