@@ -43,6 +43,17 @@ std::string advice(std::string_view wrong, std::initializer_list<std::string_vie
   return fmt::format("expected one of {}", fmt::join(choices, ", "));
 }
 
+/// Not structured unless the text is a JSON object or array.
+Json json_with_comments(std::string_view text) {
+  bool too_deep = false;
+  const auto keep = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    too_deep = too_deep || depth > max_nesting;
+    return !too_deep;
+  };
+  Json json = Json::parse(text, keep, false, true);
+  return too_deep ? Json() : json;
+}
+
 }  // namespace
 
 Document Document::load(const std::filesystem::path& path) {
@@ -56,11 +67,12 @@ Document Document::load(const std::filesystem::path& path) {
 Document Document::parse(std::string_view text, std::string name) {
   Document document = from_json(nullptr, std::move(name));
   const auto fault = read_yaml(text, *document.root_, document.origins_);
-  if (!fault) return document;
-  // JSON that YAML cannot read, such as a surrogate pair, is still good input.
-  if (auto json = parse_json(text); json && fault->is_syntax) {
-    return from_json(std::move(*json), document.name_);
+  // YAML would refuse JSON's surrogate pairs, and could take its comments for text.
+  if (fault ? fault->is_syntax : !Json::accept(text)) {
+    Json json = json_with_comments(text);
+    if (json.is_structured()) return from_json(std::move(json), document.name_);
   }
+  if (!fault) return document;
   throw InputError(fmt::format("{}:{}: {}", document.name_, fault->line, fault->cause));
 }
 

@@ -143,6 +143,21 @@ int line_of_open_quote(std::string_view text, int fallback) {
   return fallback;
 }
 
+/// The parser's own words say nothing of the slips that a person cannot see.
+std::string hint_for(std::string_view text, int fault_line) {
+  int number = 0;
+  for (const auto line : split(text, '\n')) {
+    if (std::abs(++number - fault_line) > 1) continue;
+    const auto indent = line.substr(0, line.find_first_not_of(" \t"));
+    std::string_view slip;
+    if (line.starts_with("```")) slip = "is a Markdown fence";
+    if (indent.find('\t') != std::string_view::npos) slip = "is indented with a tab";
+    if (line.find("\xC2\xA0") != std::string_view::npos) slip = "has a no-break space";
+    if (!slip.empty()) return fmt::format("; line {} {}", number, slip);
+  }
+  return "";
+}
+
 struct IgnoreEvents final : YAML::EventHandler {
   using At = const YAML::Mark&;
   using Text = const std::string&;
@@ -196,7 +211,7 @@ std::optional<YamlFault> read_yaml(std::string_view text, Json& root, Document::
     if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
       return YamlFault{line_of_open_quote(text, line), "a quote is never closed", true};
     }
-    return YamlFault{line, printable(error.msg), true};
+    return YamlFault{line, printable(error.msg) + hint_for(text, line), true};
   } catch (const YAML::Exception& error) {
     return YamlFault{line_of(error.mark), error.msg};
   }

@@ -56,6 +56,8 @@ TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
                            "a:\r  b: |\r    text\r", "{\n\t\"a\": {\"b\": \"text\\n\"}\n}"}) {
     EXPECT_EQ(yaml(text), clean) << text;
   }
+  EXPECT_EQ(yaml("{\n// note\n\"a\": 1 /* why */}"), R"({"a": 1})"_json);
+  EXPECT_EQ(yaml("{\"a\": 1 // why\n}"), R"({"a": 1})"_json);
   EXPECT_EQ(yaml(R"({"a": "\ud83d\ude00"})")["a"], "😀");
 }
 
@@ -65,6 +67,8 @@ TEST(Yaml, RefusesWhatWouldBeSilentlyMisread) {
   EXPECT_THAT(error_of("a: 1\n---\nb: 2"), StartsWith("f:3: a second YAML document"));
   EXPECT_THAT(error_of("a: &a [*a]"), HasSubstr("contains itself"));
   EXPECT_THAT(error_of(std::string(5000, '[')), HasSubstr("nested"));
+  EXPECT_THAT(error_of("a:\n  b:\n\tc: 1\n  d: 2"), HasSubstr("line 3 is indented with a tab"));
+  EXPECT_THAT(error_of("a:\u00A01\nb: 2"), HasSubstr("line 1 has a no-break space"));
   EXPECT_THAT(error_of(","), HasSubstr("stray"));
 }
 
