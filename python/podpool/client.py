@@ -145,7 +145,10 @@ class Client:
         self, method: str, path: str, body: dict[str, Any] | None = None, repeat: bool = True
     ) -> dict[str, Any]:
         data = None if body is None else json.dumps(body).encode()
-        text = self._transport.send(method, path, data, self._retry_for if repeat else 0)
+        if repeat:
+            text = self._transport.send(method, path, data, self._retry_for)
+        else:
+            text = self._transport.send_once(method, path, data)
         try:
             answer = json.loads(text)
         except ValueError:

@@ -26,6 +26,8 @@ _POLLING_INTERVAL_S = 1
 _CANCEL_PATIENCE_S = 30
 _NOT_FOUND = 404
 _STORE_FULL = 429
+# The kubelet's reasons for ending a pod without deleting it: pressure, priority or a shutdown.
+_NODE_REASONS = ("Evicted", "Preempting", "Terminated", "NodeShutdown")
 
 
 def block_script(worker_init: str, command: str, copies: int) -> str:
@@ -46,10 +48,8 @@ def job_status(nodes: Sequence[Block]) -> JobStatus:
             # Parsl gives up for good once all its blocks are FAILED, so a pod that was taken
             # away must not count as one.
             reason = node["reason"] or node["state"]
-            at_fault = node["exitCode"] is not None or not reason.startswith("the pod ")
-            state = (
-                JobState.FAILED if node["state"] == "failed" and at_fault else JobState.CANCELLED
-            )
+            at_fault = node["state"] == "failed" and not _was_taken_away(node)
+            state = JobState.FAILED if at_fault else JobState.CANCELLED
             return JobStatus(state, f"pod {node['pod']}: {reason}", node["exitCode"])
     states = {node["state"] for node in nodes}
     if states == {"succeeded"}:
@@ -223,6 +223,12 @@ def _check_count(name: str, value: object, least: int) -> None:
 
 def _is_over(block: Block) -> bool:
     return block["state"] not in ("pending", "running")
+
+
+def _was_taken_away(block: Block) -> bool:
+    reason = block["reason"] or ""
+    deleted = block["exitCode"] is None and reason.startswith("the pod ")
+    return deleted or reason.partition(":")[0] in _NODE_REASONS
 
 
 def _forgotten(last: Block) -> Block:

@@ -33,7 +33,7 @@ class PoolStatus(TypedDict):
     min: int
     max: int
     busy: int
-    held: int
+    held: bool
     ttlSeconds: int
     workers: Counts
     shortfall: list[Shortfall]

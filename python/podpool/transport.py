@@ -50,16 +50,21 @@ class Transport:
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE_S)
 
+    def send_once(self, method: str, path: str, body: bytes | None) -> bytes:
+        """On a new connection: on a kept one, a lost reply looks like an idle close."""
+        return self._attempt(method, path, body, reuse=False)
+
     def close(self) -> None:
         with self._lock:
             idle, self._idle = self._idle, []
         for connection in idle:
             connection.close()
 
-    def _attempt(self, method: str, path: str, body: bytes | None) -> bytes:
+    def _attempt(self, method: str, path: str, body: bytes | None, reuse: bool = True) -> bytes:
         url = self._endpoint.url
+        self._leave_parents_connections()
         try:
-            if kept := self._take_idle():
+            if reuse and (kept := self._take_idle()):
                 try:
                     return self._exchange(kept, method, path, body)
                 except (ConnectionError, ssl.SSLError):
@@ -97,11 +102,13 @@ class Transport:
             return http.client.HTTPSConnection(host, timeout=self._timeout, context=self._tls)
         return http.client.HTTPConnection(host, timeout=self._timeout)
 
-    def _take_idle(self) -> http.client.HTTPConnection | None:
+    def _leave_parents_connections(self) -> None:
         if self._owner != os.getpid():
             # After a fork, parent and child would read each other's answers.
             self._owner, self._lock = os.getpid(), threading.Lock()
             self.close()
+
+    def _take_idle(self) -> http.client.HTTPConnection | None:
         with self._lock:
             return self._idle.pop() if self._idle else None
 

@@ -90,6 +90,16 @@ def test_repeats_after_503_and_lost_replies(daemon, proxy_for):
     assert not Client(proxy.url).ready()
 
 
+def test_a_replacing_submit_is_sent_once_even_if_its_reply_is_lost(daemon, proxy_for):
+    proxy = proxy_for(daemon)
+    client = Client(proxy.url)
+    client.pools()  # Leaves a connection open.
+    proxy.fail("/key", "lose reply")
+    with pytest.raises(Unavailable):
+        client.submit_job("plan", "key", replace=True)
+    assert len(proxy.bodies("/key")) == 1
+
+
 def test_waits_for_a_daemon_that_restarts(daemon):
     patient = Client(daemon.url, "pool", token=TOKEN, retry_for=60)
     hasty = Client(daemon.url, "pool", token=TOKEN, retry_for=0)

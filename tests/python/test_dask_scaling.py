@@ -87,6 +87,43 @@ def test_a_script_that_forgets_to_close_gives_its_pods_back(lab, tmp_path):
     assert (pool.created(), pool.status()["target"]) == (2, 0)
 
 
+def test_closing_outlasts_a_failover_and_leaves_no_ttl(lab, proxy_for):
+    pool = lab.serve(command=SLEEPER)
+    proxy = proxy_for(lab.daemon)
+    cluster = lab.cluster(proxy.url, n_workers=1)
+    assert pool.status()["ttlSeconds"] == 300
+    proxy.fail("/scale", 503, 503, 503)
+    cluster.close()
+    assert (pool.status()["target"], pool.status()["ttlSeconds"]) == (0, 0)
+
+
+def test_only_the_cluster_that_set_the_size_gives_it_up(lab):
+    pool = lab.serve(command=SLEEPER)
+    first = lab.cluster(n_workers=2)
+    lab.cluster(scheduler_address=lab.address).close()
+    assert pool.status()["target"] == 2
+
+    lab.cluster(scheduler_address=lab.address, n_workers=3).close()
+    until(lambda: "podpool-dask" not in first.scheduler.plugins)
+    assert (pool.status()["target"], pool.status()["ttlSeconds"]) == (0, 0)
+    first.scale(1)
+    pool.settle(1)
+
+
+def test_a_scheduler_without_the_package_is_not_sent_the_token(lab, tmp_path):
+    # Stands in for the package: the preload finds it, and the plugin's module is missing.
+    (tmp_path / "podpool").mkdir()
+    (tmp_path / "podpool/__init__.py").touch()
+    (tmp_path / "podpool/dask.py").touch()
+    with preloaded_scheduler(tmp_path, "127.0.0.1", lab.port, PYTHONPATH=str(tmp_path)):
+        lab.client().close()
+        with pytest.raises(ConfigurationError, match=r"needs podpool\[dask\] installed"):
+            lab.cluster(f"127.0.0.1:{free_port()}", scheduler_address=lab.address, token="s3cret")
+    log = (tmp_path / "scheduler.log").read_text()
+    assert "podpool.dask.plugin" in log
+    assert "s3cret" not in log
+
+
 def test_the_user_is_told_why_workers_do_not_come(lab):
     lab.serve(command=["sh", "-c", "echo no licence left; exit 7"])
     cluster = lab.cluster()

@@ -114,6 +114,21 @@ def test_a_vanished_pod_is_terminal(daemon, tmp_path, records_lost):
     assert provider.cancel([job]) == [True]
 
 
+@pytest.mark.parametrize(
+    ("reason", "exit_code", "state"),
+    [
+        ("the pod was evicted", None, JobState.CANCELLED),
+        ("Evicted: The node was low on resource: memory.", 137, JobState.CANCELLED),
+        ("Terminated: Pod was terminated in response to node shutdown.", 137, JobState.CANCELLED),
+        ("OOMKilled", 137, JobState.FAILED),
+        ("StartupTimeout: ErrImagePull", None, JobState.FAILED),
+    ],
+)
+def test_a_pod_that_its_node_ended_is_no_failure(reason, exit_code, state):
+    node = {"id": "a-0", "pod": "p", "state": "failed", "reason": reason, "exitCode": exit_code}
+    assert parsl.job_status([node]).state == state
+
+
 def test_blocks_are_cancelled_at_exit(daemon, tmp_path):
     code = f"from podpool.parsl import *\nPodPoolProvider().submit({IDLE!r}, 1)"
     run_python(code, tmp_path, PODPOOL_URL=daemon.url)

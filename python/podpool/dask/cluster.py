@@ -2,6 +2,7 @@ import asyncio
 import atexit
 import logging
 import time
+import uuid
 import weakref
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
@@ -79,6 +80,7 @@ class PodPoolCluster(Cluster):
             own_goal=None,
         )
         self._goal = None if n_workers is None else fixed_goal(n_workers)
+        self._id = uuid.uuid4().hex
         self._existing_scheduler = scheduler_address
         self._scheduler_options = {
             "host": host,
@@ -169,9 +171,16 @@ class PodPoolCluster(Cluster):
         name = plugin_name(self.pool)
         if self.scheduler:
             await self.scheduler.register_scheduler_plugin(self._plugin, name, idempotent=True)
-        else:
-            register = self.scheduler_comm.register_scheduler_plugin
-            await register(plugin=dumps(self._plugin), name=name, idempotent=True)
+            return
+        # A scheduler logs a pickle that it cannot load, so one without the token goes first.
+        try:
+            await self.scheduler_comm.run_function(function=dumps(plugin_name), args=dumps(("",)))
+        except ImportError as error:
+            raise ConfigurationError(
+                f"scheduler_address: that scheduler needs podpool[dask] installed: {error}"
+            ) from None
+        register = self.scheduler_comm.register_scheduler_plugin
+        await register(plugin=dumps(self._plugin), name=name, idempotent=True)
 
     async def _close(self) -> None:
         if self._existing_scheduler and self.scheduler_comm and self.status != Status.closed:
@@ -209,7 +218,12 @@ class PodPoolCluster(Cluster):
     async def _ask(self, **request: object) -> Report:
         async with self._orders_in_turn:
             handler = getattr(self.scheduler_comm, plugin_name(self.pool))
-            return cast(Report, await handler(**request))
+            report = await handler(sender=self._id, **request)
+            if report is None and not request.get("release"):
+                # Another cluster object has released the plugin.
+                await self._install_plugin()
+                report = await handler(sender=self._id, **request)
+            return cast(Report, report)
 
     async def _wait_for_workers(self, n_workers: int = 0, timeout: Duration | None = None) -> None:
         patience = parse_timedelta(timeout)

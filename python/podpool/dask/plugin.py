@@ -20,6 +20,7 @@ logger = logging.getLogger("distributed.podpool")
 
 _REQUEST_TIMEOUT_S = 10
 _RETRY_PAUSE_S = 0.5
+_RELEASE_PATIENCE_S = 5
 # The first event after a lull is acted on at once. A stream of them is taken in passes, spaced
 # so that a large cluster's scheduler spends little of its time here.
 _PAUSE_PER_WORKER_S = 0.001
@@ -52,12 +53,14 @@ class PoolPlugin(SchedulerPlugin):
         self._ttl_s = ttl_s
         self._own_goal = own_goal
         self._goal = own_goal
-        self._released = False
+        # The cluster object that set the goal. No other may give it up.
+        self._owner: str | None = None
         self._error: PodPoolError | None = None
         self._announcer = Announcer()
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
+        self._released = False
         self._woken = asyncio.Event()
         self._next_pass_done = asyncio.Event()
         client = Client(self._endpoint, self._pool, timeout=_REQUEST_TIMEOUT_S, retry_for=0)
@@ -70,7 +73,7 @@ class PoolPlugin(SchedulerPlugin):
         self._task.cancel()
         try:
             if self._scaler.has_scaled:
-                await asyncio.wait_for(self._scaler.release_pods(), _REQUEST_TIMEOUT_S)
+                await asyncio.wait_for(self._release_pods(), _REQUEST_TIMEOUT_S)
         except (PodPoolError, asyncio.TimeoutError) as error:
             logger.warning("Pool %s empties only when its TTL runs out: %s", self._pool, error)
         finally:
@@ -93,9 +96,20 @@ class PoolPlugin(SchedulerPlugin):
         self._scaler.workers_changed()
         self._woken.set()
 
-    async def _obey(self, goal: dict[str, Any] | None = None, release: bool = False) -> Report:
+    async def _release_pods(self) -> None:
+        deadline = time.monotonic() + _RELEASE_PATIENCE_S
+        while time.monotonic() < deadline:
+            with suppress(Unavailable):
+                return await self._scaler.release_pods()
+            await asyncio.sleep(_RETRY_PAUSE_S)
+        await self._scaler.release_pods()
+
+    async def _obey(
+        self, sender: str, goal: dict[str, Any] | None = None, release: bool = False
+    ) -> Report:
         """Takes a new goal or gives the last one up, and answers once the daemon was asked."""
-        if goal or release:
+        if goal or (release and self._owner in (None, sender)):
+            self._owner = sender if goal else None
             self._released = release and self._own_goal is None
             self._goal = Goal(**goal) if goal else self._own_goal or (self._goal and Goal(0, 0))
         self._woken.set()
@@ -113,7 +127,7 @@ class PoolPlugin(SchedulerPlugin):
             self._woken.clear()
             done, self._next_pass_done = self._next_pass_done, asyncio.Event()
             released = self._released
-            await self._pass()
+            await self._pass(released)
             done.set()
             if released and self._released and self._holds_nothing():
                 break
@@ -139,13 +153,15 @@ class PoolPlugin(SchedulerPlugin):
             return True
         return not self._error and len(self._scaler.members.connected_pods()) <= status["min"]
 
-    async def _pass(self) -> None:
+    async def _pass(self, released: bool) -> None:
         now = time.monotonic()
         try:
             await (self._scaler.step(self._goal, now) if self._goal else self._scaler.observe())
             if self._error:
                 logger.info("Pool %s is in reach again", self._pool)
             self._error = None
+            if released and self._scaler.has_scaled and self._holds_nothing():
+                await self._scaler.release_pods()
         except PodPoolError as error:
             self._error = error
         except Exception as error:

@@ -68,8 +68,9 @@ class Scaler:
             await self._retire(pods, target)
 
     async def release_pods(self) -> None:
-        self._drains.stop()
-        await self._call(lambda: self._client.scale(0, busy=[]))
+        """Clears the TTL too, or it would undo the target of whoever uses the pool next."""
+        self._reported = None
+        await self._call(lambda: self._client.scale(0, busy=[], ttl_seconds=0))
 
     def close(self) -> None:
         self._drains.stop()
