@@ -15,7 +15,7 @@ constexpr int max_attempts = 3;
 
 Result<std::string> find_token(const DaemonOptions& options, const Environment& environment) {
   if (!options.token_file.empty()) return read_token_file(options.token_file);
-  const std::string token(trim(variable(environment, "PODPOOL_TOKEN")));
+  std::string token(trim(variable(environment, "PODPOOL_TOKEN")));
   const std::string file = variable(environment, "PODPOOL_TOKEN_FILE");
   if (token.empty() && !file.empty()) return read_token_file(file);
   return token;

@@ -64,11 +64,11 @@ need_conda() {
   if [[ $(cat "$prefix/packages" 2>/dev/null) != "${*:2}" ]]; then
     say "Installing from conda-forge into $prefix: ${*:2}"
     rm -rf "$prefix"
-    micromamba create -yq -p "$prefix" -c conda-forge "${@:2}"
+    micromamba create -yq -p "$prefix" -c conda-forge "${@:2}" || die "micromamba could not install that"
     echo "${*:2}" >"$prefix/packages"
   fi
   export PATH=$prefix/bin:$PATH
 }
 
 # Pinned, because a new release of either may find new faults. mypy reads Dask's and Parsl's types.
-need_python_linters() { need_conda lint python=3.12 ruff=0.16 mypy=2.3 distributed parsl; }
+need_python_linters() { need_conda lint ruff=0.16 mypy=2.3 distributed parsl; }

@@ -30,5 +30,14 @@ mypy --strict --config-file python/pyproject.toml python/podpool scripts/*.py te
 
 say "clang-tidy"
 build podpool_base # Any target will do: it writes compile_commands.json.
-if (($#)); then printf '%s\0' "$@"; else files '*.cpp' ':!lib/io/asio.cpp'; fi |
-  xargs -0 -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+batch() { files "$@" | sort -rz | xargs -0 echo; } # The first lends its compiler flags to the rest.
+if (($#)); then
+  printf '%s\n' "$@"
+else
+  batch 'tests/*.cpp'
+  batch 'daemon/*.cpp'
+  batch 'lib/io/*.cpp' 'lib/net/*.cpp' ':!lib/io/asio.cpp'
+  batch 'lib/backend/*.cpp' 'lib/kube/*.cpp'
+  batch 'lib/api/*.cpp' 'lib/batch/*.cpp' 'lib/check/*.cpp'
+  batch 'lib/*.cpp' ':!lib/'{io,net,backend,kube,api,batch,check}
+fi | xargs -L 1 -P "${JOBS:-$(nproc)}" scripts/tidy.sh

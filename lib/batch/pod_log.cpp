@@ -177,7 +177,7 @@ LogSession::LogSession(Cluster on, const JobRecord& job, LogOptions wanted)
       tracker(cluster, {namespace_name, job.pod_selector(), options.container}),
       start_by(options.follow ? never : real_now() + options.patience) {}
 
-Async<ApiResult<void>> read_pod_log(std::shared_ptr<LogSession> session, Pod pod) {
+Async<kube::ApiResult<void>> read_pod_log(std::shared_ptr<LogSession> session, Pod pod) {
   Reader reader(std::move(session), std::move(pod));
   co_return co_await reader.run();
 }

@@ -15,7 +15,7 @@ constexpr char stderr_channel = 2;
 constexpr char status_channel = 3;
 // A status quotes the command, which may be 128 KiB long, and escapes it.
 constexpr std::size_t max_status_bytes = 1U << 20U;
-constexpr std::size_t max_message_bytes = 512;
+constexpr std::size_t max_failure_bytes = 512;
 
 /// Version 5 upgrades before it reaches the node, so these refusals arrive as a status, and differ
 /// from a link that broke in mid-command only in their text.
@@ -61,7 +61,7 @@ ExecEnd ExecDecoder::end(std::string_view cause) const {
   if (message.empty()) return {.message = "the status holds no exit code"};
   const bool refused = !saw_output_ && is_refusal(message);
   return {.kind = refused ? ExecEnd::Kind::not_started : ExecEnd::Kind::unknown,
-          .message = shorten(message, max_message_bytes)};
+          .message = shorten(message, max_failure_bytes)};
 }
 
 }  // namespace podpool::kube

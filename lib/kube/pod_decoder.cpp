@@ -13,7 +13,7 @@ namespace {
 
 using Value = simdjson::simdjson_result<simdjson::dom::element>;
 
-constexpr std::size_t max_message_bytes = 512;
+constexpr std::size_t max_explanation_bytes = 512;
 // With restartPolicy OnFailure a crashing worker never finishes by itself.
 constexpr std::int64_t max_restarts = 3;
 
@@ -42,8 +42,8 @@ Value find_by(const Value& list, std::string_view key, std::string_view wanted) 
 }
 
 void explain(Pod& pod, const Value& source) {
-  pod.reason = shorten(text(source["reason"]), max_message_bytes);
-  pod.message = shorten(trim(text(source["message"])), max_message_bytes);
+  pod.reason = shorten(text(source["reason"]), max_explanation_bytes);
+  pod.message = shorten(trim(text(source["message"])), max_explanation_bytes);
 }
 
 std::string_view worker_name(const Value& object, std::string_view preferred) {

@@ -11,7 +11,7 @@
 namespace podpool::batch {
 namespace {
 
-Result<RunSpec> parse(const std::string& text) {
+Result<RunSpec> parse_run(const std::string& text) {
   return read_input([&] {
     const Document document = Document::parse(text, "run.yaml");
     return read_run(document.root());
@@ -21,7 +21,7 @@ Result<RunSpec> parse(const std::string& text) {
 Json pod_of(const RunSpec& run) { return Json::parse(idle_pod_manifest(run, "id", "name")); }
 
 TEST(RunSpec, MultiplyRepeatsTheWholeList) {
-  const RunSpec run = *parse("{image: busybox, multiply: 3, tasks: [a, true]}");
+  const RunSpec run = *parse_run("{image: busybox, multiply: 3, tasks: [a, true]}");
   EXPECT_EQ(run.task_count(), 6U);
   EXPECT_EQ(task_command(run, 4), (std::vector<std::string>{"/bin/sh", "-c", "a"}));
   EXPECT_EQ(run.command(5), "true");
@@ -30,13 +30,14 @@ TEST(RunSpec, MultiplyRepeatsTheWholeList) {
 TEST(RunSpec, AnyNameGivesAValidPrefix) {
   for (const std::string& name :
        {std::string("My Run_1."), std::string("日本"), std::string(99, 'x')}) {
-    const RunSpec run = *parse("{image: i, tasks: [a], name: '" + name + "'}");
+    const RunSpec run = *parse_run("{image: i, tasks: [a], name: '" + name + "'}");
     EXPECT_TRUE(is_dns_label(run.worker.name_prefix + "12345678-1000000")) << name;
   }
 }
 
 TEST(RunSpec, ThePodIdlesWhateverTheImagesEntryPoint) {
-  const Json pod = pod_of(*parse("{image: i, tasks: [a], worker: {labels: {podpool/run: other}}}"));
+  const Json pod =
+      pod_of(*parse_run("{image: i, tasks: [a], worker: {labels: {podpool/run: other}}}"));
   EXPECT_EQ(pod["metadata"]["labels"]["podpool/run"], "id");
   EXPECT_EQ(pod["spec"]["restartPolicy"], "Never");
   EXPECT_EQ(text_at(pod, "/spec/nodeSelector/kubernetes.io~1os"), "linux");
@@ -44,7 +45,7 @@ TEST(RunSpec, ThePodIdlesWhateverTheImagesEntryPoint) {
 }
 
 TEST(RunSpec, ANodeSelectorReplacesTheDefault) {
-  const Json pod = pod_of(*parse("{image: i, tasks: [a], nodeSelector: {disk: ssd}}"));
+  const Json pod = pod_of(*parse_run("{image: i, tasks: [a], nodeSelector: {disk: ssd}}"));
   EXPECT_EQ(to_text(pod["spec"]["nodeSelector"]), R"({"disk":"ssd"})");
 }
 
@@ -64,7 +65,7 @@ TEST(RunSpec, ErrorsNameThePlaceAndTheCause) {
       {"image: i\ntasks: [a]\nworker: {image: j}", "also set under `worker`"},
       {"image: i\ntasks: [a]\nworker: {command: [x]}", "go under `tasks`"}};
   for (const auto& [text, wanted] : cases) {
-    const auto run = parse(text);
+    const auto run = parse_run(text);
     ASSERT_FALSE(run) << wanted;
     EXPECT_NE(run.error().message.find(wanted), std::string::npos) << run.error().message;
   }
