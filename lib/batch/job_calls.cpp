@@ -25,6 +25,7 @@ struct Awaited {
   JobRecord job;
   Until until = Until::gone;
   bool gone = false;
+  bool answered = false;  // The API server has, since the last watch ended.
 
   [[nodiscard]] bool reached() const {
     return gone || (until == Until::finished && job.finished());
@@ -52,6 +53,7 @@ Async<ApiResult<void>> watch_job(Cluster cluster, Awaited* awaited, Instant dead
 
   const auto current = co_await get_job(cluster, address);
   if (!current) co_return current.error();
+  awaited->answered = true;
   if (*current) awaited->see(**current);
   awaited->gone = awaited->gone || !*current;
 
@@ -133,6 +135,8 @@ Async<ApiResult<JobRecord>> await_job(Cluster cluster, JobRecord job, Until unti
     }
     const Instant started = real_now();
     const auto watched = co_await watch_job(cluster, &awaited, deadline);
+    // A watch that fails while the job can be read, as when a proxy cuts it, is no outage.
+    if (std::exchange(awaited.answered, false)) give_up = never;
     if (watched || real_now() - started >= watch_length) {
       give_up = never;
       backoff.reset();

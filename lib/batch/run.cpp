@@ -71,6 +71,8 @@ Async<> Run::work(std::shared_ptr<Run> self) {
       co_await self->run_next_task(&lane);
     } else if (self->ledger_.wants_pod()) {
       co_await self->start_pod(&lane);
+    } else if (self->ledger_.hopeless()) {
+      self->stop(self->last_failure_);
     } else {
       co_await self->changed_.wait_until(never);  // A retry may yet need this lane.
     }
@@ -92,9 +94,10 @@ Async<> Run::start_pod(Lane* lane) {
   last_failure_ = failure->message;
   if (failure->kind == StartFailure::Kind::ended) {
     ++lane->failures;
-  } else if (failure->kind == StartFailure::Kind::refused || !ledger_.active_since(requested)) {
-    // While tasks run, a pod that waits may only be waiting for their room.
+  } else if (failure->kind == StartFailure::Kind::refused) {
     lane->failures = max_lane_failures;
+  } else {
+    ledger_.pod_timed_out(requested);
   }
   announce();
 }

@@ -7,6 +7,7 @@ RunLedger::RunLedger(std::size_t tasks, int retries)
 
 std::optional<std::size_t> RunLedger::take(Instant now) {
   if (waiting() == 0) return std::nullopt;
+  stalled_ = false;
   std::size_t task = next_;
   if (again_.empty()) {
     ++next_;

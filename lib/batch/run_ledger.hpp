@@ -58,9 +58,15 @@ class RunLedger {
   RunLedger(std::size_t tasks, int retries);
 
   /// Whether a waiting task has no pod on its way.
-  [[nodiscard]] bool wants_pod() const { return waiting() > starting_pods_; }
+  [[nodiscard]] bool wants_pod() const { return !stalled_ && waiting() > starting_pods_; }
   void pod_requested() { ++starting_pods_; }
   void pod_settled() { --starting_pods_; }
+
+  /// If a task ran meanwhile, the pod may only have been waiting for its room. If none did, no
+  /// pod is wanted until one of those on their way has started.
+  void pod_timed_out(Instant requested) { stalled_ = !active_since(requested) || stalled_; }
+  /// Whether none of them has.
+  [[nodiscard]] bool hopeless() const { return stalled_ && starting_pods_ == 0; }
 
   std::optional<std::size_t> take(Instant now);
 
@@ -91,6 +97,7 @@ class RunLedger {
   std::deque<std::size_t> again_;
   std::vector<Running> running_;
   std::size_t starting_pods_ = 0;
+  bool stalled_ = false;
   Instant last_active_ = Instant::min();
   Progress progress_;
 };

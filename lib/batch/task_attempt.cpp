@@ -30,14 +30,15 @@ Async<Attempt> follow(RunContext run, std::shared_ptr<RunPod> pod, kube::Exec ex
                       TaskOutput* err) {
   const Instant deadline = run.spec->timeout ? real_now() + *run.spec->timeout : never;
   while (real_now() < deadline) {
-    co_await run.console->wait_for_room(deadline);
     const ExecEvent event =
         co_await exec.read(std::min(deadline, real_now() + loss_check_interval));
     if (event.kind == ExecEvent::Kind::ended) co_return from_end(exec.end());
     if (event.kind == ExecEvent::Kind::out) run.console->write_out(out->feed(event.bytes));
     if (event.kind == ExecEvent::Kind::err) run.console->write_err(err->feed(event.bytes));
-    if (event.kind != ExecEvent::Kind::quiet) continue;
-    if (auto loss = run.pods->loss(*pod)) {
+    if (event.kind != ExecEvent::Kind::quiet) {
+      // Only a task that writes waits for the reader: a silent one must go on being pinged.
+      co_await run.console->wait_for_room(deadline);
+    } else if (auto loss = run.pods->loss(*pod)) {
       co_return Attempt{.outcome = Outcome::lost, .reason = std::move(*loss)};
     }
   }

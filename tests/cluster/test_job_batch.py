@@ -73,6 +73,16 @@ def test_wait_sees_a_deadline_even_if_the_job_is_removed_at_once(ns, submit):
     until(lambda: not ns.list("jobs"))
 
 
+def test_wait_outlasts_a_proxy_that_cuts_idle_watches(ns, submit, tmp_path):
+    spec = template("sleep 130")  # An outage is borne for two minutes.
+    submit(spec, "--key", "a")
+    with StreamRelay(ns.cluster, idle=3) as relay:
+        kubeconfig = ns.kubeconfig(tmp_path / "kubeconfig", server=relay.url)
+        arguments = "-f", tmp_path / "plan.yaml", "--key", "a", "--kubeconfig", kubeconfig
+        result = podpool("job", "submit", *arguments, "--wait", timeout=240)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.sanitize
 def test_resubmission_and_delete_leave_no_pod(ns, job, submit):
     first = submit(template(), "--key", "a")

@@ -118,6 +118,15 @@ def test_huge_and_binary_output_stays_in_lines_and_out_of_memory(run):
     assert 0 < peak_kib < 50_000
 
 
+def test_a_stalled_reader_does_not_hold_up_a_silent_task(ns, run):
+    command = [BINARY, *run(["yes", "sleep 4"], workers_num=2, timeout="10s")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        until(ns.pods)
+        until(lambda: not ns.pods())
+        table = child.stdout.read()[-1000:]
+    assert re.search(r"1 +timeout.*\n2 +succeeded", table)
+
+
 def test_a_terminal_gets_a_progress_bar(run):
     ours, theirs = pty.openpty()
     assert subprocess.run([BINARY, *run(["echo hi"])], stdout=theirs, stderr=theirs).returncode == 0

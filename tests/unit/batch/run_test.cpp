@@ -105,6 +105,30 @@ TEST(RunLedger, ACommandThatNeverStartedUsesNoAttempt) {
   EXPECT_EQ(ledger.take(start), 0U);
 }
 
+TEST(RunLedger, OneStartupTimeoutWithNothingRunningEndsTheRun) {
+  RunLedger ledger(3, 0);
+  ledger.pod_requested();
+  ledger.pod_requested();
+  ledger.pod_settled();
+  ledger.pod_timed_out(start);
+  EXPECT_FALSE(ledger.wants_pod());  // Or each idle lane would wait out a timeout of its own.
+  EXPECT_FALSE(ledger.hopeless());
+  ledger.pod_settled();
+  ledger.pod_timed_out(start);
+  EXPECT_TRUE(ledger.hopeless());
+}
+
+TEST(RunLedger, AStartupTimeoutIsForgivenOnceATaskRuns) {
+  RunLedger ledger(3, 0);
+  ledger.pod_timed_out(start);
+  ledger.take(start + 1s);
+  EXPECT_TRUE(ledger.wants_pod());
+  ledger.record(0, {.outcome = Outcome::succeeded}, start + 2s);
+  ledger.pod_timed_out(start);
+  EXPECT_TRUE(ledger.wants_pod());
+  EXPECT_FALSE(ledger.hopeless());
+}
+
 TEST(RunLedger, ClosingCancelsRunningTasksAndKeepsFinishedOnes) {
   RunLedger ledger(3, 0);
   ledger.take(start);
