@@ -40,22 +40,29 @@ struct Awaited {
   }
 };
 
-/// One watch. It is open before the job is read, so that no change falls between the two.
+/// One list, and a watch from its version. A watch with no version can fail on a quiet cluster,
+/// whose cache has yet to learn the newest one.
 Async<ApiResult<void>> watch_job(Cluster cluster, Awaited* awaited, Instant deadline) {
   const JobAddress address = awaited->job.address;
-  kube::Call call{.verb = "watch", .target = job_path({address.engine, address.namespace_name})};
-  net::add_query(call.target, "watch", "true");
+  kube::Call call{.verb = "list", .target = job_path({address.engine, address.namespace_name})};
   net::add_query(call.target, "fieldSelector", "metadata.name=" + address.name);
+  const auto list = co_await cluster.client->send_for_json(call);
+  if (!list) co_return list.error();
+  const std::string version = text_at(*list, "/metadata/resourceVersion");
+  if (version.empty()) co_return ApiError{.message = "the API server sent an unreadable list"};
+  awaited->answered = true;
+  const Json& current = value_at(*list, "/items/0");
+  if (current.is_object()) awaited->see(read_job_record(address.engine, current));
+  awaited->gone = awaited->gone || !current.is_object();
+  if (awaited->reached()) co_return ApiResult<void>();
+
+  call.verb = "watch";
+  net::add_query(call.target, "watch", "true");
+  net::add_query(call.target, "resourceVersion", version);
   net::add_query(call.target, "timeoutSeconds", std::to_string(watch_length.count()));
   const auto stream = co_await cluster.client->open(std::move(call));
   if (!stream) co_return stream.error();
   (*stream)->expire_after(std::min(deadline - real_now(), watch_length + watch_grace));
-
-  const auto current = co_await get_job(cluster, address);
-  if (!current) co_return current.error();
-  awaited->answered = true;
-  if (*current) awaited->see(**current);
-  awaited->gone = awaited->gone || !*current;
 
   for (LineSplitter lines(max_event_bytes); !awaited->reached();) {
     const auto line = lines.next();

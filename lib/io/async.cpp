@@ -38,6 +38,7 @@ struct TaskGroup::Running {
 TaskGroup::TaskGroup(Executor executor)
     : executor_(std::move(executor)), running_(std::make_shared<Running>()) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): posting throws only for an empty executor.
 TaskGroup::~TaskGroup() { cancel(); }
 
 void TaskGroup::spawn(Async<> task) {

@@ -29,8 +29,8 @@ template <class Predicate>
 Value find_item(const Value& list, const Predicate& wanted) {
   simdjson::dom::array items;
   if (list.get(items) == simdjson::SUCCESS) {
-    for (simdjson::dom::element item : items) {
-      const Value value(std::move(item));
+    for (const simdjson::dom::element item : items) {
+      const Value value = simdjson::dom::element(item);
       if (wanted(value)) return value;
     }
   }

@@ -14,6 +14,7 @@ from .rig import CONTAINER, Link, cpu_seconds, memory_mib, ready_made, report, r
 
 MICRO_BENCH = ROOT / "build/tests/micro_bench"
 NODE = "ip-10-0-113-27.eu-west-1.compute.internal"
+EVICTED = {"status": {"phase": "Failed", "reason": "Evicted"}}
 ON_A_NODE = {
     "nodeName": NODE,
     "terminationGracePeriodSeconds": 0,
@@ -141,7 +142,7 @@ def model(rig):
 
 
 def churn(rig, minutes=20):
-    """Twice a second: a new target and busy list, pods started, one retired, one failed."""
+    """Twice a second: a new target and busy list, pods started, one retired, one evicted."""
     daemon = rig.serve("pool", spec=ON_A_NODE)
     pool, luck, start, steps = daemon.pool(), random.Random(1), time.monotonic(), 0
     print("minute   pods made   resident MiB   open files")
@@ -152,7 +153,7 @@ def churn(rig, minutes=20):
             pool.scale(luck.randint(40, 50), busy=running[:10])
             pool.scale_down(*running[-1:])
             for name in running[-2:-1]:
-                rig.ns.request("PATCH", "pods", f"{name}/status", {"status": {"phase": "Failed"}})
+                rig.ns.request("PATCH", "pods", f"{name}/status", EVICTED)
             for n, name in enumerate(pool.workers("pending")):
                 rig.ns.request("PATCH", "pods", f"{name}/status", running_status(steps * 50 + n))
             daemon.get("/metrics")

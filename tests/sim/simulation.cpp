@@ -118,7 +118,7 @@ class Simulation {
     ModelPool& pool = world_.percent(85) ? workers() : cluster_.pool(block_pool);
     const auto live = pool.live();
     const std::string pod = live.empty() ? "" : any_of(live);
-    const int kind = world_.below(14);
+    const int kind = world_.below(13);
     if (kind == 0) pool.finish(pod, 0);
     if (kind == 1) pool.finish(pod, 1);
     if (kind == 2) pool.evict(pod);
@@ -130,14 +130,19 @@ class Simulation {
     if (kind == 7) pool.kubelet.start_time = world_.up_to(world_.percent(80) ? 2s : 30s);
     if (kind == 8) pool.kubelet.stop_time = world_.up_to(30s);
     if (kind == 9) cluster_.faults.watch_lag = world_.percent(50) ? world_.up_to(8s) : 0s;
-    if (kind == 10) ++policy_.template_hash;
+    if (kind >= 10) disturb_views();
+    return true;
+  }
+
+  void disturb_views() {
+    const int kind = world_.below(3);
+    if (kind == 0) ++policy_.template_hash;
     for (const Slot& daemon : daemons_) {
       if (!daemon || daemon->process.frozen()) continue;
-      if (kind == 10) daemon->replica.configure(specs());
-      if (kind == 11) daemon->backend.stall_watches(world_.up_to(world_.percent(80) ? 10s : 90s));
-      if (kind == 12) daemon->backend.expire_watches();
+      if (kind == 0) daemon->replica.configure(specs());
+      if (kind == 1) daemon->backend.stall_watches(world_.up_to(world_.percent(80) ? 10s : 90s));
+      if (kind == 2) daemon->backend.expire_watches();
     }
-    return true;
   }
 
   void heal() {

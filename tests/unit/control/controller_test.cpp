@@ -36,11 +36,12 @@ class ControllerTest : public testing::Test {
   }
 
   Result<ScaleOutcome, Refusal> scale(const ScaleRequest& request, const char* name = "pool") {
-    return await<ScaleOutcome>([&](auto reply) { controller(name).scale(request, reply); });
+    return await<ScaleOutcome>([&](const auto& reply) { controller(name).scale(request, reply); });
   }
 
   Result<BlockView, Refusal> submit(const std::string& id, const std::string& command = "work") {
-    return await<BlockView>([&](auto reply) { controller().submit_block(id, command, reply); });
+    return await<BlockView>(
+        [&](const auto& reply) { controller().submit_block(id, command, reply); });
   }
 
   bool runs(int count, Duration within) {

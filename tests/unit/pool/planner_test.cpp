@@ -401,6 +401,7 @@ TEST_F(DepartureTest, ClampsATargetAndSaysSo) {
 
 TEST_F(DepartureTest, RefusesMoreRetirementsThanCanBeStored) {
   std::vector<std::string> names;
+  names.reserve(2500);
   for (int i = 0; i < 2500; ++i)
     names.push_back(pod(std::string(240, 'w') + std::to_string(i)).name);
   start(100);

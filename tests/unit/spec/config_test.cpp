@@ -50,10 +50,9 @@ TEST(Yaml, AppliesAnchorsAndMergeKeys) {
 
 TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
   const Json clean = yaml("a:\n  b: |\n    text\n");
-  for (const char* text : {"\xEF\xBB\xBF"
-                           "a:\r\n  b: |\r\n    text\r\n",
-                           "---\n# note\na:\n  b: |\n    text\n---\n", "a:\n  b: |\n    text",
-                           "a:\r  b: |\r    text\r", "{\n\t\"a\": {\"b\": \"text\\n\"}\n}"}) {
+  for (const char* text :
+       {"\uFEFFa:\r\n  b: |\r\n    text\r\n", "---\n# note\na:\n  b: |\n    text\n---\n",
+        "a:\n  b: |\n    text", "a:\r  b: |\r    text\r", "{\n\t\"a\": {\"b\": \"text\\n\"}\n}"}) {
     EXPECT_EQ(yaml(text), clean) << text;
   }
   EXPECT_EQ(yaml("{\n// note\n\"a\": 1 /* why */}"), R"({"a": 1})"_json);
