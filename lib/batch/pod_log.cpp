@@ -13,7 +13,6 @@ namespace podpool::batch {
 namespace {
 
 using kube::ApiError;
-using kube::ApiResult;
 
 // A stream from a node that has died stays silent, so a silent one is opened anew.
 constexpr Duration max_silence = 2min;
@@ -24,7 +23,7 @@ class Reader {
   Reader(std::shared_ptr<LogSession> session, Pod pod)
       : session_(std::move(session)), pod_(std::move(pod)), container_(options().container) {}
 
-  Async<ApiResult<void>> run() {
+  Async<kube::ApiResult<void>> run() {
     Backoff backoff(100ms, 2s);
     for (int failures = 0; !session_->stopped;) {
       // Judged before reading, so that the last read comes after the last line.
@@ -46,7 +45,7 @@ class Reader {
       }
       co_await pause(backoff.next(session_->cluster.runtime->random()));
     }
-    co_return ApiResult<void>();
+    co_return kube::ApiResult<void>();
   }
 
  private:
@@ -98,13 +97,13 @@ class Reader {
     }
   }
 
-  Async<ApiResult<void>> choose_container() {
+  Async<kube::ApiResult<void>> choose_container() {
     kube::Call call{.verb = "get", .target = path()};
     const auto pod = co_await session_->cluster.client->send_for_json(std::move(call));
     if (!pod) co_return pod.error();
     if (value_at(*pod, "/spec/containers").empty()) co_return ApiError{.message = "unreadable pod"};
     container_ = text_at(worker_container(*pod), "/name");
-    co_return ApiResult<void>();
+    co_return kube::ApiResult<void>();
   }
 
   /// The first read takes what is there, and so gives the following ones a place to resume.
@@ -123,7 +122,7 @@ class Reader {
   }
 
   /// False if there is nothing to read yet.
-  Async<ApiResult<bool>> read_once() {
+  Async<kube::ApiResult<bool>> read_once() {
     if (container_.empty()) {
       const auto chosen = co_await choose_container();
       if (!chosen) co_return chosen.error();

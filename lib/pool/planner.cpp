@@ -47,11 +47,10 @@ class Planner {
     int missing = state_.policy().max - committed();
     for (const auto* entry : unlaunched_blocks(intent, state_)) {
       const auto& [id, block] = *entry;
-      if (state_.launches().uncertain().contains(block.pod)) {
-        create({block.pod, id});
-      } else if (!state_.launches().contains(block.pod) && missing-- > 0 && start_room_-- > 0) {
-        create({block.pod, id});
-      }
+      const bool is_new = !state_.launches().contains(block.pod);
+      const bool wanted = is_new ? missing-- > 0 && start_room_-- > 0
+                                 : state_.launches().uncertain().contains(block.pod);
+      if (wanted) create({block.pod, id});
     }
   }
 

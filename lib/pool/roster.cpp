@@ -112,7 +112,9 @@ void Roster::index(const Worker& worker, bool adding) {
   const auto reason = static_cast<std::size_t>(pod.waiting);
   waiting_.at(reason) += step;
   const std::string& message = pod.message.empty() ? pod.reason : pod.message;
-  if ((messages_.at(reason)[message] += step) == 0) messages_.at(reason).erase(message);
+  int& sharing = messages_.at(reason)[message];
+  sharing += step;
+  if (sharing == 0) messages_.at(reason).erase(message);
 }
 
 }  // namespace podpool
