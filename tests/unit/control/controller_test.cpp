@@ -165,7 +165,7 @@ TEST_F(ControllerTest, EvictionsAndDeletionsAreNotHeldAgainstTheTemplate) {
   for (const auto disturb :
        {&ModelPool::evict, &ModelPool::delete_gracefully, &ModelPool::vanish}) {
     ASSERT_TRUE(runs(10, 1500ms));
-    for (const auto& name : pool.running()) (pool.*disturb)(name);
+    for (const auto& name : pool.running()) std::invoke(disturb, pool, name);
   }
   EXPECT_TRUE(runs(10, 1500ms));
 }
