@@ -13,7 +13,7 @@ namespace podpool::api {
 namespace {
 
 // A clean handover takes about a second, and callers need not notice it.
-constexpr Duration leader_patience = 3s;
+constexpr Duration leader_patience = 5s;
 constexpr Duration leader_retry = 50ms;
 constexpr std::string_view no_route = "none";
 
@@ -46,6 +46,34 @@ std::optional<std::string> denial(const Route& route, const Call& call) {
   if (std::ranges::any_of(call.grants, allows)) return std::nullopt;
   if (std::ranges::any_of(call.grants, reaches)) return "this token is read-only";
   return "this token is limited to other pools";
+}
+
+struct Forwarding {
+  std::optional<net::NetResult<net::Response>> answer;
+  Condition answered;
+
+  static Async<> run(std::shared_ptr<Forwarding> self, Async<net::NetResult<net::Response>> work) {
+    self->answer = co_await std::move(work);
+    self->answered.notify_all();
+  }
+};
+
+/// Nothing if the lease changes hands first. The address of a pod that is gone does not refuse a
+/// connection but stays silent, and the next leader can answer long before that times out.
+Async<std::optional<net::NetResult<net::Response>>> forward_while_leading(Forwarder* forwarder,
+                                                                          const Replica* replica,
+                                                                          LeaderAddress leader,
+                                                                          net::Request request) {
+  const Executor executor = co_await asio::this_coro::executor;
+  const auto forwarding = std::make_shared<Forwarding>();
+  TaskGroup task(executor);
+  task.spawn(Forwarding::run(forwarding, forwarder->forward(leader, std::move(request))));
+  while (!forwarding->answer) {
+    const LeaderAddress* current = replica->other_leader();
+    if (current == nullptr || current->url != leader.url) break;
+    co_await forwarding->answered.wait_until(real_now() + leader_retry);
+  }
+  co_return std::move(forwarding->answer);
 }
 
 }  // namespace
@@ -127,16 +155,20 @@ Async<std::optional<net::Response>> Dispatcher::reach_leader(const Admitted* adm
                                                              const net::Request* request) {
   const Replica& replica = services_.replica;
   const bool may_forward = request->headers.get(forwarded_header).empty();
-  const Instant deadline = real_now() + leader_patience;
+  Instant deadline = real_now() + leader_patience;
+  bool followed_change = false;
   while (!answers_here(*admitted)) {
     std::string cause =
         replica.lack_of_authority().value_or(Trouble{.message = "the pools are starting"}).message;
     if (replica.stopping()) co_return problem(503, cause);
     if (const LeaderAddress* leader = replica.other_leader(); leader != nullptr && may_forward) {
-      auto answer = co_await forwarder_.forward(*leader, *request);
-      if (answer) co_return std::move(*answer);
-      cause = "cannot reach the leader: " + answer.error().message;
-      if (answer.error().sent && request->method != "GET") co_return problem(503, cause);
+      auto answer = co_await forward_while_leading(&forwarder_, &replica, *leader, *request);
+      if (answer && *answer) co_return std::move(**answer);
+      cause = answer ? "cannot reach the leader: " + answer->error().message : "the leader changed";
+      // Repeating a job's `replace` would start it twice. Every other request is safe to repeat.
+      const bool repeatable = request->method == "GET" || admitted->route->access == Access::pool;
+      if (!repeatable && (!answer || answer->error().sent)) co_return problem(503, cause);
+      if (!answer && !std::exchange(followed_change, true)) deadline = real_now() + leader_patience;
     }
     if (real_now() >= deadline) co_return problem(503, cause);
     co_await sleep_for(leader_retry);

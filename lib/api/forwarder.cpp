@@ -6,7 +6,7 @@ namespace podpool::api {
 namespace {
 
 // A leader that is silent for longer has lost its lease.
-constexpr Duration pool_timeout = 15s;
+constexpr Duration pool_timeout = 18s;
 // Replacing a job waits for the old one to go.
 constexpr Duration job_timeout = 120s;
 

@@ -172,6 +172,8 @@ def test_a_frozen_leader_wakes_up_as_a_standby_and_writes_nothing(
     frozen.pool().scale(2)
     frozen.pool().settle(pending=2)
     frozen.process.send_signal(signal.SIGSTOP)
+    # Passed on to the silent leader, it follows the lease rather than wait for a time-out.
+    assert "cannot reach" not in successor.request("PUT", "/v1/pools/pool/scale", {}).text
     until(lambda: leads(successor))
     # The frozen one will see these pods before it learns that it was deposed, and find too many.
     until(lambda: successor.pool().scale(4))
