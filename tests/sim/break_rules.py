@@ -1,6 +1,6 @@
 """Checks that the simulation catches bugs, by putting each of these into a copy of the code.
 
-usage: python3 tests/sim/break_rules.py
+usage: python3 tests/sim/break_rules.py [BUG...]
 """
 
 import shutil
@@ -56,10 +56,10 @@ BUGS = {
         "renewed_at_ + renew_deadline",
         "renewed_at_ + 1h",
     ),
-    "an unseen create is never settled": (
-        "lib/pool/planner.cpp",
-        "plan_.relist = overdue_at <= now_;",
-        "",
+    "finished pods stay": (
+        "lib/pool/roster.cpp",
+        "pod.phase == Phase::succeeded || stale",
+        "stale",
     ),
     "a block is replaced": ("lib/pool/blocks.cpp", "!block.finished() && !block.launched && ", ""),
 }
@@ -78,7 +78,8 @@ def main():
         copy = Path(folder) / "podpool"
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
         subprocess.run(["./dev", "build"], cwd=copy, check=True, stdout=subprocess.DEVNULL)
-        for bug, (name, right, wrong) in BUGS.items():
+        for bug in sys.argv[1:] or BUGS:
+            name, right, wrong = BUGS[bug]
             source = (copy / name).read_text()
             assert source.count(right) == 1, f"{name} no longer has `{right}` exactly once"
             (copy / name).write_text(source.replace(right, wrong))
