@@ -61,7 +61,11 @@ BUGS = {
         "pod.phase == Phase::succeeded || stale",
         "stale",
     ),
-    "a block is replaced": ("lib/pool/blocks.cpp", "!block.finished() && !block.launched && ", ""),
+    "a repeated block starts anew": (
+        "lib/pool/blocks.cpp",
+        "block.command_hash) return false;",
+        "block.command_hash) return known->second = block, true;",
+    ),
 }
 
 
