@@ -7,10 +7,10 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
-#include "config/pod_builder.hpp"
 #include "input/names.hpp"
 #include "io/event_loop.hpp"
 #include "jobs/job_cause.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool::cli {
 namespace {

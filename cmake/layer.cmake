@@ -1,17 +1,22 @@
-# podpool_layer(FOLDER DEPENDENCY...): makes the folder a static library, podpool_FOLDER, with `_`
-# for `/`. Its include root holds links to its own headers and no others, so a file can include
-# only its own layer and those that the layer depends on.
-function(podpool_layer folder)
-  string(REPLACE "/" "_" name ${folder})
+# podpool_layer(FOLDERS DEPENDENCY...): makes the folders a static library, named podpool_FOLDER
+# for the first, with `_` for `/`. Its include root holds links to its own headers and no others, so
+# a file can include only its own layer and those that the layer depends on.
+function(podpool_layer folders)
+  list(GET folders 0 first)
+  string(REPLACE "/" "_" name ${first})
   set(root ${PROJECT_BINARY_DIR}/layers/${name}/lib)
-  file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-
   file(REMOVE_RECURSE ${root})
-  file(MAKE_DIRECTORY ${root}/${folder})
-  foreach(header IN LISTS headers)
-    cmake_path(GET header FILENAME file)
-    file(CREATE_LINK ${header} ${root}/${folder}/${file} SYMBOLIC)
+
+  set(sources "")
+  foreach(folder IN LISTS folders)
+    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND sources ${found})
+    file(MAKE_DIRECTORY ${root}/${folder})
+    foreach(header IN LISTS headers)
+      cmake_path(GET header FILENAME file)
+      file(CREATE_LINK ${header} ${root}/${folder}/${file} SYMBOLIC)
+    endforeach()
   endforeach()
 
   set(scope PUBLIC)

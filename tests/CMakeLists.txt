@@ -2,7 +2,7 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 file(GLOB model_sources CONFIGURE_DEPENDS sim/model_*.cpp)
 add_library(model STATIC sim/world.cpp ${model_sources})
-target_link_libraries(model PUBLIC podpool_control podpool_fleet)
+target_link_libraries(model PUBLIC podpool_control podpool_backend podpool_config)
 
 add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/call_simulation.cpp
                           sim/group_simulation.cpp sim/simulation_test.cpp)

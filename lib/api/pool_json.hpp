@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "config/offer.hpp"
 #include "control/pool_controller.hpp"
+#include "pods/presets/dask_offer.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"
 #include "pool/replicas/naming.hpp"

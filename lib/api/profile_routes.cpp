@@ -9,9 +9,9 @@
 #include "api/pool_json.hpp"
 #include "api/request_body.hpp"
 #include "api/responses.hpp"
-#include "config/secrets.hpp"
 #include "control/replica.hpp"
 #include "io/pending.hpp"
+#include "pods/secrets.hpp"
 
 namespace podpool::api {
 namespace {

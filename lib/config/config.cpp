@@ -9,8 +9,8 @@
 #include "base/address.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "config/selector_overlap.hpp"
 #include "input/names.hpp"
+#include "pods/selector_overlap.hpp"
 
 namespace podpool {
 namespace {

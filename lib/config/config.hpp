@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "config/fleet_spec.hpp"
 #include "config/job_spec.hpp"
+#include "profiles/fleet_spec.hpp"
 
 namespace podpool {
 

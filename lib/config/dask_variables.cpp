@@ -2,23 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/address.hpp"
 #include "base/text.hpp"
-#include "config/pod_builder.hpp"
+#include "pods/pod_builder.hpp"
+#include "pods/presets/dask.hpp"
 
 namespace podpool {
 namespace {
-
-std::string scheduler_address(const Field& field) {
-  std::string address = field.text_or("dask-scheduler");
-  if (canonical_ip(address)) address = url_host(address);
-  if (address.find("://") == std::string::npos) address.insert(0, "tcp://");
-  const auto port = std::string_view(address).substr(address.rfind(':') + 1);
-  return is_digits(port) ? address : address + ":8786";
-}
 
 /// Read as YAML, which takes JSON and the single-quoted form alike.
 Json read_resources(const Field& variable) {
@@ -43,30 +34,12 @@ Json worker_template(const Field& variables) {
   }
   const Field prefix = variables["WORKER_NAME_PREFIX"];
   worker.name_prefix = prefix ? read_name_prefix(prefix) : "dask-worker-";
-  worker.args = {
-      "dask",       "worker",      scheduler_address(variables["DASK_SCHEDULER_SERVICE"]),
-      "--nworkers", "1",           "--nthreads",
-      "1",          "--host",      "$(POD_IP)",
-      "--name",     "$(POD_NAME)", "--death-timeout",
-      "60"};
-
   const Json resources = read_resources(variables["WORKER_RESOURCES"]);
-  // Left to itself, a one-thread worker takes only one core's share of the memory.
-  if (const auto limit = Quantity::parse(text_at(resources, "/limits/memory"))) {
-    worker.args.insert(worker.args.end(), {"--memory-limit", std::to_string(limit->units())});
-  }
+  worker.args = dask_worker_args(variables["DASK_SCHEDULER_SERVICE"].text_or("dask-scheduler"),
+                                 text_at(resources, "/limits/memory"));
   Json pod_template = build_template(worker);
   if (!resources.empty()) worker_container(pod_template)["resources"] = resources;
   return pod_template;
-}
-
-/// Dask needs brackets around an IPv6 address, and takes them around any. They stay out of the
-/// template's hash, because a working pod without them is just as good.
-void bracket_host(PoolSpec& pool) {
-  Json pod_template = *pool.pod_template;
-  auto& args = worker_container(pod_template).at("args").get_ref<Json::array_t&>();
-  std::ranges::replace(args, Json("$(POD_IP)"), Json("[$(POD_IP)]"));
-  pool.pod_template = std::make_shared<const Json>(std::move(pod_template));
 }
 
 PoolSpec read_dask_pool(const Field& variables, const std::string& namespace_name) {
@@ -81,7 +54,7 @@ PoolSpec read_dask_pool(const Field& variables, const std::string& namespace_nam
   pool.policy.max = *max;
 
   set_template(pool, worker_template(variables));
-  bracket_host(pool);
+  bracket_dask_host(pool);
   if (!pool.selector.matches(pool.pod_labels)) {
     labels.fail("must be met by its own key=value terms, which become the workers' labels");
   }

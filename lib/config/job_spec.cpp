@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "config/template_reader.hpp"
 #include "input/names.hpp"
+#include "pods/template_reader.hpp"
 
 namespace podpool {
 namespace {

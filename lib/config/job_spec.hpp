@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "config/worker.hpp"
 #include "input/document.hpp"
+#include "pods/worker.hpp"
 
 namespace podpool {
 

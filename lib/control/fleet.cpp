@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "control/blocks_controller.hpp"
 #include "control/replicas_controller.hpp"
-#include "fleet/made_pools.hpp"
+#include "profiles/orders.hpp"
 
 namespace podpool {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/runtime.hpp"
-#include "fleet/treasury.hpp"
+#include "budget/enforcer.hpp"
 #include "metrics/metrics.hpp"
 #include "pool/pool_state.hpp"
 #include "ports/backend.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "fleet/statement.hpp"
+#include "budget/report.hpp"
 #include "input/names.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "config/pool_spec.hpp"
 #include "control/ledger.hpp"
 #include "control/pool_context.hpp"
 #include "control/pool_reporter.hpp"
 #include "control/tenure.hpp"
+#include "pods/pool_spec.hpp"
 #include "pool/history.hpp"
 #include "pool/plan.hpp"
 #include "pool/refusal.hpp"

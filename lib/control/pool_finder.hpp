@@ -8,8 +8,8 @@
 
 #include "base/backoff.hpp"
 #include "base/runtime.hpp"
-#include "config/fleet_spec.hpp"
 #include "ports/pool_registry.hpp"
+#include "profiles/fleet_spec.hpp"
 
 namespace podpool {
 

@@ -3,9 +3,9 @@
 #include <functional>
 #include <optional>
 
-#include "config/pool_spec.hpp"
 #include "control/ledger.hpp"
 #include "control/pool_context.hpp"
+#include "pods/pool_spec.hpp"
 #include "pool/refusal.hpp"
 #include "pool/silence.hpp"
 

@@ -8,9 +8,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "config/pod_builder.hpp"
 #include "input/names.hpp"
 #include "net/crypto.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool::jobs {
 namespace {

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/backoff.hpp"
-#include "config/pod_builder.hpp"
 #include "kube/calls.hpp"
 #include "kube/log_cursor.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool::jobs {
 namespace {

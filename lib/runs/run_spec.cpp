@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "config/pod_builder.hpp"
-#include "config/template_reader.hpp"
 #include "input/names.hpp"
+#include "pods/pod_builder.hpp"
+#include "pods/template_reader.hpp"
 #include "runs/file_lists.hpp"
 
 namespace podpool::runs {

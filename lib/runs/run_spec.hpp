@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/worker.hpp"
+#include "pods/worker.hpp"
 #include "runs/tar.hpp"
 
 namespace podpool::runs {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "backend/shared_feeds.hpp"
 #include "control/blocks_controller.hpp"
 #include "control/replica.hpp"
 #include "control/replicas_controller.hpp"
-#include "fleet/shared_feeds.hpp"
 #include "sim/model_feed.hpp"
 
 namespace podpool::sim {

@@ -1,5 +1,5 @@
 #include "backend/kubernetes/ports.hpp"
-#include "fleet/shared_feeds.hpp"
+#include "backend/shared_feeds.hpp"
 #include "kube/pod_watch.hpp"
 
 namespace podpool {

@@ -2,10 +2,10 @@
 
 #include "backend/kubernetes/call_runner.hpp"
 #include "backend/kubernetes/ports.hpp"
-#include "config/drain_hook.hpp"
-#include "config/secrets.hpp"
 #include "kube/calls.hpp"
 #include "kube/pod_decoder.hpp"
+#include "pods/drain_hook.hpp"
+#include "pods/secrets.hpp"
 
 namespace podpool {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "config/pool_spec.hpp"
 #include "kube/cluster.hpp"
+#include "pods/pool_spec.hpp"
 #include "ports/backend.hpp"
 #include "ports/lease_store.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "backend/kubernetes/call_runner.hpp"
 #include "backend/kubernetes/ports.hpp"
-#include "config/secrets.hpp"
 #include "kube/calls.hpp"
+#include "pods/secrets.hpp"
 
 namespace podpool {
 namespace {

@@ -12,7 +12,7 @@
 #include "backend/local/state_file.hpp"
 #include "backend/local/workers.hpp"
 #include "base/lifetime.hpp"
-#include "config/secrets.hpp"
+#include "pods/secrets.hpp"
 #include "pool/pod_marks.hpp"
 
 namespace podpool {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "config/pod_builder.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/dask_variables.hpp"
-#include "config/pod_builder.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/pool_spec.hpp"
+#include "pods/pool_spec.hpp"
 
 namespace podpool {
 namespace {

@@ -5,11 +5,11 @@
 #include <fstream>
 
 #include "backend/local/command.hpp"
-#include "config/pod_builder.hpp"
 #include "kube/access.hpp"
 #include "kube/pod_decoder.hpp"
 #include "kube/proxy_variables.hpp"
 #include "kube/watch_cursor.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool::kube {
 namespace {

@@ -1,0 +1,179 @@
+#include "budget/allocator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+#include <tuple>
+
+namespace podpool {
+namespace {
+
+constexpr std::size_t max_rounds = 8;
+
+using Tier = int Demand::*;
+
+/// The least goes first: how much it has, whether the next pod is more than it held, its place.
+using Turn = std::tuple<double, bool, std::size_t>;
+using Turns = std::priority_queue<Turn, std::vector<Turn>, std::greater<>>;
+
+double dominant_part(const Resources& used, const Resources& of) {
+  double part = 0;
+  for (const Resource resource : all_resources) {
+    if (used[resource] > 0) part = std::max(part, used[resource] / of[resource]);
+  }
+  return part;
+}
+
+class Allocation {
+ public:
+  Allocation(const Budget& budget, std::span<const Bid> bids)
+      : budget_(budget), bids_(bids), shares_(bids.size()) {
+    for (std::size_t i = 0; i < bids.size(); ++i) {
+      if (i == 0 || *bids[i].owner != *bids[i - 1].owner) parties_.push_back({.first = i});
+      parties_.back().end = i + 1;
+      parties_.back().held += bids[i].held;
+    }
+  }
+
+  /// Saves going pod by pod when nobody has to do without.
+  bool grant_if_all_fits(Tier tier) {
+    Resources in_all;
+    std::vector<Resources> sums;
+    for (const Party& party : parties_) {
+      Resources& sum = sums.emplace_back();
+      for (std::size_t i = party.first; i < party.end; ++i) {
+        sum += bids_[i].demand.pod * std::max(bids_[i].demand.*tier, shares_[i].pods);
+      }
+      if (bound_on(budget_, *bids_[party.first].owner, sum, in_all, {})) return false;
+      in_all += sum;
+    }
+    used_ = in_all;
+    for (std::size_t i = 0; i < parties_.size(); ++i) parties_[i].used = sums[i];
+    for (std::size_t i = 0; i < bids_.size(); ++i) {
+      shares_[i].pods = std::max(bids_[i].demand.*tier, shares_[i].pods);
+    }
+    return true;
+  }
+
+  void grant_in_turn(Tier tier) {
+    Turns turns;
+    for (std::size_t index = 0; index < parties_.size(); ++index) {
+      Party& party = parties_[index];
+      for (std::size_t i = party.first; i < party.end; ++i) line_up(party, i, tier);
+      if (!party.pools.empty()) turns.push(turn_of_party(index));
+    }
+    while (!turns.empty()) {
+      const std::size_t index = std::get<2>(turns.top());
+      turns.pop();
+      grant_one(parties_[index], tier);
+      if (!parties_[index].pools.empty()) turns.push(turn_of_party(index));
+    }
+  }
+
+  std::vector<Share> take() && { return std::move(shares_); }
+
+ private:
+  /// One owner's bids.
+  struct Party {
+    std::size_t first = 0;
+    std::size_t end = 0;
+    int held = 0;
+    Resources used;
+    Turns pools;  // Those that want more of this tier, and may fit.
+  };
+
+  [[nodiscard]] Turn turn_of_party(std::size_t index) const {
+    const Party& party = parties_[index];
+    return {dominant_part(party.used, budget_.total.resources),
+            party.used[Resource::pods] >= party.held, index};
+  }
+
+  void line_up(Party& party, std::size_t bid, Tier tier) {
+    const Share& share = shares_[bid];
+    if (share.bound || share.pods >= bids_[bid].demand.*tier) return;
+    const Resources used = bids_[bid].demand.pod * share.pods;
+    double part = dominant_part(used, budget_.total.resources);
+    if (bids_[bid].owner->kind == Owner::Kind::user) {
+      part = std::max(part, dominant_part(used, budget_.per_user.resources));
+    }
+    party.pools.emplace(part, share.pods >= bids_[bid].held, bid);
+  }
+
+  void grant_one(Party& party, Tier tier) {
+    const std::size_t bid = std::get<2>(party.pools.top());
+    party.pools.pop();
+    const Resources& pod = bids_[bid].demand.pod;
+    shares_[bid].bound = bound_on(budget_, *bids_[bid].owner, pod, used_, party.used);
+    if (shares_[bid].bound) return;
+    ++shares_[bid].pods;
+    used_ += pod;
+    party.used += pod;
+    line_up(party, bid, tier);
+  }
+
+  const Budget& budget_;
+  std::span<const Bid> bids_;
+  std::vector<Share> shares_;
+  std::vector<Party> parties_;
+  Resources used_;
+};
+
+std::vector<Share> allocate_once(const Budget& budget, std::span<const Bid> bids) {
+  Allocation allocation(budget, bids);
+  for (const Tier tier : {&Demand::floor, &Demand::wanted, &Demand::useful}) {
+    if (!allocation.grant_if_all_fits(tier)) allocation.grant_in_turn(tier);
+  }
+  return std::move(allocation).take();
+}
+
+}  // namespace
+
+/// With pods of several sizes, new holdings can break ties anew. So it goes on until the holdings
+/// repeat, and takes from that cycle a result that does not depend on where it was entered.
+std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids) {
+  std::vector<Bid> next(bids.begin(), bids.end());
+  std::vector<std::vector<Share>> rounds;
+  const auto by_pods = [](const auto& a, const auto& b) {
+    return std::ranges::lexicographical_compare(a, b, {}, &Share::pods, &Share::pods);
+  };
+  while (true) {
+    std::vector<Share> shares = allocate_once(budget, next);
+    const auto cycle = std::ranges::find(rounds, shares);
+    if (cycle != rounds.end()) return *std::min_element(cycle, rounds.end(), by_pods);
+    const auto is_bound = [](const Share& share) { return share.bound.has_value(); };
+    if (std::ranges::none_of(shares, is_bound) || rounds.size() == max_rounds) return shares;
+    for (std::size_t i = 0; i < next.size(); ++i) next[i].held = shares[i].pods;
+    rounds.push_back(std::move(shares));
+  }
+}
+
+std::optional<Bound> bound_on(const Budget& budget, const Owner& owner, const Resources& more,
+                              const Resources& in_all, const Resources& by_owner) {
+  for (const Resource resource : all_resources) {
+    if (more[resource] == 0) continue;
+    if (owner.kind == Owner::Kind::user &&
+        by_owner[resource] + more[resource] > budget.per_user.resources[resource]) {
+      return Bound{Bound::Scope::per_user, resource};
+    }
+    if (in_all[resource] + more[resource] > budget.total.resources[resource]) {
+      return Bound{Bound::Scope::total, resource};
+    }
+  }
+  return std::nullopt;
+}
+
+int pods_that_fit(const Budget& budget, const Owner& owner, const Resources& pod,
+                  const Resources& in_all, const Resources& by_owner) {
+  double pods = std::numeric_limits<int>::max();
+  for (const Resource resource : all_resources) {
+    if (pod[resource] == 0) continue;
+    double room = budget.total.resources[resource] - in_all[resource];
+    if (owner.kind == Owner::Kind::user) {
+      room = std::min(room, budget.per_user.resources[resource] - by_owner[resource]);
+    }
+    pods = std::min(pods, std::floor(room / pod[resource]));
+  }
+  return static_cast<int>(std::max(pods, 0.0));
+}
+
+}  // namespace podpool

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "budget/allocator.hpp"
+#include "pool/pool_state.hpp"
+
+namespace podpool {
+
+/// What one pool wants of the budget, and what it uses.
+struct Statement {
+  Demand demand;
+  Resources used;         // With creates in doubt, and pods that are terminating.
+  int pods = 0;           // With creates in doubt; without those that are terminating.
+  bool is_guess = false;  // The pool has not read its target yet.
+};
+
+/// `wish` counts pods, and `new_pod` is what the next one would request.
+Statement statement_of(const PoolState& state, Demand wish, const Resources& new_pod,
+                       bool has_no_template);
+
+}  // namespace podpool

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "input/document.hpp"
+#include "pods/pool_spec.hpp"
+
+namespace podpool {
+
+enum class BackendKind : std::uint8_t { kubernetes, local };
+
+/// What the rest of the configuration means for each pool.
+struct PoolSetting {
+  BackendKind backend = BackendKind::kubernetes;
+  std::string default_namespace;
+  bool has_budget = false;
+};
+
+/// Throws InputError. `template_file` stands in for the file that `templateFile` names.
+PoolSpec read_pool(const std::string& name, const Field& field, const PoolSetting& setting,
+                   const Document* template_file = nullptr);
+
+}  // namespace podpool

@@ -1,0 +1,41 @@
+#include "pods/pool_spec.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "pods/pod_builder.hpp"
+
+namespace podpool {
+
+Selector default_selector(std::string_view pool) {
+  return *Selector::parse(fmt::format("{}={}", pool_label, pool));
+}
+
+void set_template(PoolSpec& pool, Json pod_template) {
+  complete_template(pod_template, pool.selector.equality_labels(), pool.name + "-");
+  pool.policy.template_hash = stable_hash(to_text(pod_template));
+  Json& metadata = pod_template["metadata"];
+  metadata["annotations"][template_hash_annotation] =
+      fmt::format("{:016x}", pool.policy.template_hash);
+  pool.pod_labels = metadata.value("labels", Labels());
+  pool.name_prefix = text_at(metadata, "/generateName");
+  pool.container = text_at(worker_container(pod_template), "/name");
+  pool.pod_template = std::make_shared<const Json>(std::move(pod_template));
+}
+
+Json worker_manifest(const PoolSpec& pool, std::string_view name,
+                     const std::optional<std::string>& block_command, std::size_t variant) {
+  // A reload may have dropped it while the create waited.
+  const bool is_known = variant < pool.variant_templates.size();
+  Json pod = pod_manifest(is_known ? *pool.variant_templates[variant] : *pool.pod_template, name);
+  if (block_command) {
+    const std::string before = pool.init_script.empty() ? "" : pool.init_script + "\n";
+    set_shell_script(pod, pool.shell, before + *block_command);
+    pod["spec"]["restartPolicy"] = "Never";  // A block runs once.
+  }
+  return pod;
+}
+
+}  // namespace podpool

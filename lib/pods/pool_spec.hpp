@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "input/selector.hpp"
+#include "pool/origin.hpp"
+#include "pool/policy.hpp"
+#include "pool/resources.hpp"
+
+namespace podpool {
+
+inline constexpr int max_pool_size = 1'000'000;
+
+/// One pool, checked and complete.
+struct PoolSpec {
+  std::string name;
+  std::string namespace_name;
+  Selector selector;
+  PoolPolicy policy;
+  std::shared_ptr<const Json> pod_template;  // With variants, that of the first.
+  std::vector<std::shared_ptr<const Json>> variant_templates;
+  Labels pod_labels;
+  std::string name_prefix;
+  std::string container;
+  std::string shell = "/bin/sh";  // These two are for blocks.
+  std::string init_script;
+  Resources pod_requests{1, 0, 0, 0};  // With variants, the most of each.
+  std::optional<Origin> origin;        // Of a pool that was made from a profile.
+  std::chrono::seconds expire_after{};
+  /// Why its profile cannot give it a template any more. Then it keeps its pods, and makes none.
+  std::optional<std::string> defect;
+};
+
+Selector default_selector(std::string_view pool);
+
+/// Gives `pool` this template, completed, and everything that follows from it.
+void set_template(PoolSpec& pool, Json pod_template);
+
+/// The Pod for a worker, or for a block if there is a command. It has none of the pool's secrets.
+Json worker_manifest(const PoolSpec& pool, std::string_view name,
+                     const std::optional<std::string>& block_command, std::size_t variant = 0);
+
+}  // namespace podpool

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "budget/budget.hpp"
+#include "profiles/profile.hpp"
+
+namespace podpool {
+
+/// The part of the configuration that says which pools there are, and can be.
+struct FleetSpec {
+  std::vector<PoolSpec> pools;  // Sorted by name.
+  std::vector<Profile> profiles;
+  Budget budget;
+  std::string namespace_name;
+  std::string lease_name = "podpool";  // It also names the installation.
+
+  [[nodiscard]] const Profile* profile(std::string_view name) const {
+    const auto found = std::ranges::find(profiles, name, &Profile::name);
+    return found == profiles.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace podpool

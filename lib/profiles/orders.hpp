@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pool/refusal.hpp"
+#include "profiles/fleet_spec.hpp"
+
+/// What becomes of an order for a pool, when it is given and for as long as the pool lasts.
+namespace podpool {
+
+/// The pool that a caller asks for, with the order completed.
+Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::string& name,
+                                         Order order);
+
+/// A pool that was made before, as its profile has it now. If it does not, the spec has a `defect`.
+PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const Origin& origin);
+
+struct PoolCount {
+  int in_all = 0;
+  int of_owner = 0;
+};
+
+/// Why this owner may not make one more pool.
+std::optional<Refusal> pool_limit_reached(const Budget& budget, const std::string& owner,
+                                          PoolCount made);
+
+}  // namespace podpool
