@@ -38,7 +38,7 @@ Result<void> Daemon::start(const Platform& platform) {
 
   jobs_ = {{loop_.executor(), &loop_, platform.client}, config_.jobs};
   server_->serve(dispatcher_.emplace(
-      loop_, api::Services{*replica_, metrics_, jobs_, reload_error_}, access_));
+      loop_, api::Services{*instance_, metrics_, jobs_, reload_error_}, access_));
   const net::Url url{config_.tls.has_value(), config_.listen.host, server_->port()};
   log::info("listening",
             {{"url", url.text()}, {"version", version()}, {"pools", config_.pools.size()}});
@@ -50,7 +50,7 @@ Result<void> Daemon::start_pools(const Platform& platform) {
     auto backend = LocalBackend::create(loop_, platform.state_dir);
     if (!backend) return backend.error();
     local_backend_ = std::move(*backend);
-    replica_.emplace(loop_, *local_backend_, metrics_, config_).lead_alone();
+    instance_.emplace(loop_, *local_backend_, metrics_, config_).lead_alone();
     return {};
   }
   platform.client->observe([this](std::string_view verb, int code, Duration took) {
@@ -60,14 +60,14 @@ Result<void> Daemon::start_pools(const Platform& platform) {
   kube::Cluster cluster{loop_.executor(), &loop_, platform.client};
   cluster.watch_time = wait_from("PODPOOL_TEST_WATCH", cluster.watch_time);
   cluster_backend_ = make_kubernetes_backend(cluster);
-  Replica& replica = replica_.emplace(loop_, *cluster_backend_, metrics_, config_);
+  Instance& instance = instance_.emplace(loop_, *cluster_backend_, metrics_, config_);
   if (!config_.leader_election) {
-    replica.lead_alone();
+    instance.lead_alone();
     return {};
   }
   lease_store_ = make_lease_store(cluster, config_.namespace_name, config_.lease_name);
-  replica.compete(*lease_store_, fmt::format("{}_{:016x}", host_name(), loop_.random()), address(),
-                  wait_from("PODPOOL_TEST_LEASE", Elector::default_lease));
+  instance.compete(*lease_store_, fmt::format("{}_{:016x}", host_name(), loop_.random()), address(),
+                   wait_from("PODPOOL_TEST_LEASE", Elector::default_lease));
   return {};
 }
 
@@ -92,7 +92,7 @@ void Daemon::apply_credentials() {
     return log::error("keeping the old certificate", {{"error", identity.error().message}});
   server_->use_tls(identity->context);
   fingerprint_ = identity->fingerprint;
-  if (replica_) replica_->set_address(address());
+  if (instance_) instance_->set_address(address());
 }
 
 Result<Config> Daemon::read_fresh_config() const {
@@ -113,7 +113,7 @@ void Daemon::retry_rejected_reload() {
 }
 
 void Daemon::reload() {
-  if (stopping_ || !replica_) return;
+  if (stopping_ || !instance_) return;
   auto fresh = read_fresh_config();
   metrics_.on_reload(fresh.has_value());
   reload_error_ = fresh ? "" : fresh.error().message;
@@ -121,7 +121,7 @@ void Daemon::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     config_files_.watch(config_.files);
-    replica_->configure(config_);
+    instance_->configure(config_);
     jobs_.templates = config_.jobs;
     log::info("configuration reloaded", {{"pools", config_.pools.size()}});
   } else {
@@ -149,16 +149,16 @@ Async<int> Daemon::run() {
 }
 
 Async<> Daemon::shut_down() {
-  if (!replica_) co_return;
-  Replica& replica = *replica_;
+  if (!instance_) co_return;
+  Instance& instance = *instance_;
   co_await server_->drain(real_now() + shutdown_step_limit);
 
-  replica.stop_writing();
-  const auto written = [&replica] { return !replica.writing(); };
+  instance.stop_writing();
+  const auto written = [&instance] { return !instance.writing(); };
   co_await poll_until(written, real_now() + shutdown_step_limit);
 
-  replica.resign();
-  const auto resigned = [&replica] { return replica.resigned(); };
+  instance.resign();
+  const auto resigned = [&instance] { return replica.resigned(); };
   co_await poll_until(resigned, real_now() + shutdown_step_limit);
 
   if (local_backend_) co_await local_backend_->stop_workers(real_now() + local_workers_limit);

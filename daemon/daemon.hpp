@@ -8,7 +8,7 @@
 #include "api/job_routes.hpp"
 #include "backend/local/backend.hpp"
 #include "cli/setup.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "io/event_loop.hpp"
 #include "io/file_watch.hpp"
 #include "net/http_server.hpp"
@@ -50,7 +50,7 @@ class Daemon {
   std::unique_ptr<Backend> cluster_backend_;
   std::unique_ptr<LocalBackend> local_backend_;
   std::unique_ptr<LeaseStore> lease_store_;
-  std::optional<Replica> replica_;
+  std::optional<Instance> instance_;
   std::optional<api::Dispatcher> dispatcher_;
   std::unique_ptr<net::HttpServer> server_;
   std::string fingerprint_;

@@ -4,7 +4,7 @@
 
 #include "api/pool_action.hpp"
 #include "api/responses.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 
 namespace podpool::api {
 namespace {
@@ -30,7 +30,7 @@ bool has_right(const Grant& grant, const Route& route) {
 }
 
 PoolController* pool_of(const Route& route, const Call& call) {
-  return route.access == Access::pool ? call.services->replica.find(call.parameters.front())
+  return route.access == Access::pool ? call.services->instance.find(call.parameters.front())
                                       : nullptr;
 }
 
@@ -65,7 +65,8 @@ void note_call(const Route& route, const Call& call) {
   const auto is_owner = [&, owner = pool->spec().origin->order.owner](const Grant& grant) {
     return grant.user == owner && !grant.read_only;
   };
-  if (route.method != "GET" || std::ranges::any_of(call.grants, is_owner)) pool->tenure()->renew();
+  if (route.method != "GET" || std::ranges::any_of(call.grants, is_owner))
+    pool->user_pool()->renew();
 }
 
 }  // namespace podpool::api

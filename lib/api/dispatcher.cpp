@@ -8,7 +8,7 @@
 #include "api/request_body.hpp"
 #include "api/responses.hpp"
 #include "base/text.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "io/pending.hpp"
 #include "net/url.hpp"
 
@@ -74,7 +74,7 @@ std::string flow_of(const Route& route, const Call& call) {
   return is_about_a_pool(route) ? call.parameters.front() : std::string(route.path);
 }
 
-net::Response unserved(const Routing& routing, const Replica& replica) {
+net::Response unserved(const Routing& routing, const Instance& instance) {
   if (!routing.cause().empty()) return problem(503, routing.cause());
   const auto lack = replica.why_not_serving();
   return problem(503, lack ? lack->message : "the pools are starting");
@@ -135,9 +135,9 @@ Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitt
   if (!user) {
     // The caller may well be the pool's owner, who must lose nothing by the hub's outage.
     PoolController* pool = is_about_a_pool(*admitted->route)
-                               ? services_.replica.find(admitted->call.parameters.front())
+                               ? services_.instance.find(admitted->call.parameters.front())
                                : nullptr;
-    if (pool != nullptr && pool->tenure() != nullptr) pool->excuse_silence();
+    if (pool != nullptr && pool->user_pool() != nullptr) pool->excuse_silence();
     co_return problem(503, "cannot ask JupyterHub whose token this is: " + user.error().message);
   }
   if (!user->has_value()) co_return problem(401, "the token is not valid");
@@ -166,7 +166,7 @@ Async<net::Response> Dispatcher::handle(net::Request request) {
   }
   const std::string_view path = admitted->route->path;
   net::Response response = co_await answer(std::move(*admitted), std::move(request));
-  response.keep_alive = keeps_connection(services_.replica.vantage().footing, response.status);
+  response.keep_alive = keeps_connection(services_.instance.leadership().role, response.status);
   services_.metrics.on_http_request(path, response.status, real_now() - started);
   co_return response;
 }
@@ -188,26 +188,26 @@ Async<net::Response> Dispatcher::answer(Admitted admitted, net::Request request)
   co_return co_await admitted.route->handler(std::move(admitted.call));
 }
 
-Vantage Dispatcher::vantage_of(const Admitted& admitted) const {
-  const Replica& replica = services_.replica;
+Leadership Dispatcher::leadership_for(const Admitted& admitted) const {
+  const Instance& instance = services_.instance;
   switch (admitted.route->access) {
     case Access::open:
-      return {Vantage::Footing::leader};  // These are about the replica that is asked.
+      return {Leadership::Role::leader};  // These are about the replica that is asked.
     case Access::any_token:
-      return replica.vantage_on_all();
+      return replica.leadership_of_all();
     case Access::new_pool:
     case Access::pool:
-      return replica.vantage_on(admitted.call.parameters.front());
+      return replica.leadership_of(admitted.call.parameters.front());
     case Access::everything:
       break;
   }
-  return replica.vantage();
+  return replica.leadership();
 }
 
 Async<net::NetResult<net::Response>> Dispatcher::forward(const LeaderAddress& leader,
                                                          const net::Request& request) {
-  return forwarder_.forward(leader, request, [&replica = services_.replica, url = leader.url] {
-    return replica.other_leader() != nullptr && replica.other_leader()->url == url;
+  return forwarder_.forward(leader, request, [&instance = services_.instance, url = leader.url] {
+    return replica.other_leader() != nullptr && instance.other_leader()->url == url;
   });
 }
 
@@ -219,10 +219,10 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
   std::optional<TaskGroup> attempt;
   std::optional<Pending<net::NetResult<net::Response>>> outcome;
   for (bool has_turn = false;;) {
-    const Vantage vantage = vantage_of(*admitted);
-    const Step step = routing.next(vantage, demand_for(*request), real_now());
+    const Leadership leadership = leadership_for(*admitted);
+    const Step step = routing.next(leadership, demand_for(*request), real_now());
     if (step != Step::await_leader) attempt.reset();
-    if (step == Step::refuse) co_return unserved(routing, services_.replica);
+    if (step == Step::refuse) co_return unserved(routing, services_.instance);
     // The leader alone asks, so that it learns of a hub that is down.
     if (step == Step::answer_here && !admitted->hub_token.empty()) {
       auto refusal = co_await identify_by_hub(admitted);
@@ -239,7 +239,7 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
     if (step != Step::await_leader) outcome.emplace();
     if (step == Step::forward) {
       attempt.emplace(executor).spawn(
-          deliver(forward(*vantage.other_leader, *request), outcome->callback()));
+          deliver(forward(*leadership.other_leader, *request), outcome->callback()));
     }
     auto answer = co_await outcome->take_by(real_now() + Routing::interval);
     if (!answer) continue;

@@ -29,7 +29,7 @@ class Dispatcher final : public net::RequestHandler {
 
   Result<Admitted, net::Response> admit(const net::Request& request);
   Async<net::Response> answer(Admitted admitted, net::Request request);
-  [[nodiscard]] Vantage vantage_of(const Admitted& admitted) const;
+  [[nodiscard]] Leadership leadership_for(const Admitted& admitted) const;
   /// The leader's answer or a refusal; or nothing, once this replica is to answer.
   Async<std::optional<net::Response>> route(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has a grant.

@@ -6,13 +6,13 @@
 
 #include "api/responses.hpp"
 #include "base/text.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "io/pending.hpp"
 
 namespace podpool::api {
 
 Async<net::Response> on_pool(Call call, PoolAction action) {
-  PoolController* pool = call.services->replica.find(call.parameters.front());
+  PoolController* pool = call.services->instance.find(call.parameters.front());
   if (pool == nullptr) co_return no_such_pool(call.parameters.front());
   const Pending<net::Response> answer;
   try {
@@ -25,11 +25,11 @@ Async<net::Response> on_pool(Call call, PoolAction action) {
 }
 
 std::vector<const PoolController*> pools_in_reach(const Call& call) {
-  const Replica& replica = call.services->replica;
+  const Instance& instance = call.services->instance;
   std::vector<const PoolController*> pools;
   for (const auto& entry : replica.pools()) {
     const auto covers = [&](const Grant& grant) { return grant.covers(entry.second->spec()); };
-    if (std::ranges::any_of(call.grants, covers) && replica.find(entry.first) != nullptr) {
+    if (std::ranges::any_of(call.grants, covers) && instance.find(entry.first) != nullptr) {
       pools.push_back(entry.second.get());
     }
   }

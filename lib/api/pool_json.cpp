@@ -156,8 +156,8 @@ std::string workers_json(const std::vector<FoundWorker>& workers, std::size_t to
   return out.close(']').close('}').take();
 }
 
-std::string budget_json(const Treasury& treasury) {
-  const Budget& budget = treasury.budget();
+std::string budget_json(const BudgetEnforcer& enforcer) {
+  const Budget& budget = enforcer.budget();
   Json json = Json::object();
   for (const Resource resource : all_resources) {
     const auto amount = [&](const Resources& of) -> Json {
@@ -169,7 +169,7 @@ std::string budget_json(const Treasury& treasury) {
     const Json per_user = amount(budget.per_user.resources);
     if (limit.is_null() && per_user.is_null()) continue;
     json[name_of(resource)] = {
-        {"limit", limit}, {"perUser", per_user}, {"used", amount(treasury.used())}};
+        {"limit", limit}, {"perUser", per_user}, {"used", amount(enforcer.used())}};
   }
   return to_text(json);
 }

@@ -6,7 +6,7 @@
 #include "api/pool_json.hpp"
 #include "api/responses.hpp"
 #include "base/json_writer.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 
 namespace podpool::api {
 namespace {
@@ -26,7 +26,7 @@ void show_offer(const Call& /*call*/, PoolController& pool, const Respond& respo
 }  // namespace
 
 Async<net::Response> list_pools(Call call) {
-  const Fleet& fleet = *call.services->replica.fleet();
+  const Fleet& fleet = *call.services->instance.fleet();
   const auto is_user = [](const Grant& grant) { return !grant.user.empty(); };
   if (const auto doubt = fleet.doubt(); doubt && std::ranges::any_of(call.grants, is_user)) {
     co_return problem(503, doubt->message);
@@ -34,7 +34,7 @@ Async<net::Response> list_pools(Call call) {
   JsonWriter out;
   out.open('{').key("pools").open('[');
   for (const PoolController* pool : pools_in_reach(call)) out.literal(status_json(*pool));
-  out.close(']').key("budget").literal(budget_json(fleet.treasury()));
+  out.close(']').key("budget").literal(budget_json(fleet.enforcer()));
   out.member("time", format_timestamp(fleet.wall_time()));
   const std::string& error = call.services->reload_error;
   const bool may_hear = std::ranges::any_of(call.grants, &Grant::is_unlimited);

@@ -9,7 +9,7 @@
 #include "api/pool_json.hpp"
 #include "api/request_body.hpp"
 #include "api/responses.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "io/pending.hpp"
 #include "pods/secrets.hpp"
 
@@ -74,11 +74,11 @@ PoolRequest read_pool_request(const Call& call) {
 }
 
 void end_pool(const Call& /*call*/, PoolController& pool, const Respond& respond) {
-  if (pool.tenure() == nullptr) {
+  if (pool.user_pool() == nullptr) {
     return respond(problem(
         409, fmt::format("pool '{}' is in the configuration; remove it there", pool.spec().name)));
   }
-  pool.tenure()->end([&pool, respond](const std::optional<Refusal>& refusal) {
+  pool.user_pool()->end([&pool, respond](const std::optional<Refusal>& refusal) {
     respond(refusal ? problem(*refusal) : json_response(status_json(pool)));
   });
 }
@@ -87,7 +87,7 @@ void end_pool(const Call& /*call*/, PoolController& pool, const Respond& respond
 
 Async<net::Response> list_profiles(Call call) {
   Json profiles = Json::array();
-  for (const Profile& profile : call.services->replica.spec().profiles) {
+  for (const Profile& profile : call.services->instance.spec().profiles) {
     const auto may_use = [&](const Grant& grant) {
       return !grant.pools && profile.admits(grant.user);
     };
@@ -101,12 +101,12 @@ Async<net::Response> put_pool(Call call) {
   if (!request) co_return problem(400, request.error().message);
   const Pending<net::Response> answer;
   const std::string& name = call.parameters.front();
-  Fleet* fleet = call.services->replica.fleet();
+  Fleet* fleet = call.services->instance.fleet();
   fleet->make_pool(name, std::move(request->order), std::move(request->secrets),
                    [fleet, name, respond = answer.callback()](const auto& claim) {
                      if (!claim) return respond(problem(claim.error()));
                      respond(json_response(status_json(*fleet->pools().at(name)),
-                                           *claim == Tenure::Claim::made ? 201 : 200));
+                                           *claim == UserPool::Claim::made ? 201 : 200));
                    });
   auto response = co_await answer.take_by(never);
   co_return std::move(*response);

@@ -10,7 +10,7 @@
 #include "api/responses.hpp"
 #include "api/scale_routes.hpp"
 #include "api/worker_routes.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 
 namespace podpool::api {
 namespace {
@@ -18,12 +18,12 @@ namespace {
 Async<net::Response> get_health(Call /*call*/) { co_return text_response("ok\n", "text/plain"); }
 
 Async<net::Response> get_readiness(Call call) {
-  if (const auto cause = call.services->replica.why_not_ready()) co_return problem(503, *cause);
+  if (const auto cause = call.services->instance.why_not_ready()) co_return problem(503, *cause);
   co_return text_response("ok\n", "text/plain");
 }
 
 Async<net::Response> get_metrics(Call call) {
-  co_return text_response(call.services->replica.render_metrics(),
+  co_return text_response(call.services->instance.render_metrics(),
                           "text/plain; version=0.0.4; charset=utf-8");
 }
 

@@ -14,7 +14,7 @@
 
 namespace podpool {
 class Metrics;
-class Replica;
+class Instance;
 }  // namespace podpool
 
 namespace podpool::api {
@@ -23,7 +23,7 @@ struct JobCatalog;
 
 /// What handlers work on. It outlives every request.
 struct Services {
-  Replica& replica;
+  Instance& instance;
   Metrics& metrics;
   const JobCatalog& jobs;
   const std::string& reload_error;  // Empty unless a rejected reload stands.

@@ -10,7 +10,7 @@
 #include "api/responses.hpp"
 #include "base/text.hpp"
 #include "control/blocks_controller.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "io/pending.hpp"
 #include "pool/replicas/naming.hpp"
 
@@ -127,7 +127,7 @@ Async<net::Response> search_workers(Call call) {
 }
 
 Async<net::Response> get_worker_logs(Call call) {
-  PoolController* pool = call.services->replica.find(call.parameters[0]);
+  PoolController* pool = call.services->instance.find(call.parameters[0]);
   if (pool == nullptr) co_return no_such_pool(call.parameters[0]);
   if (!pool->state().listed()) co_return not_known_yet(*pool);
   const auto query = read_log_options(call);

@@ -18,46 +18,46 @@ constexpr Duration patience_with_guesses = 5s;
 
 }  // namespace
 
-Treasury::Account::Account(Treasury& treasury, Owner owner, std::string pool,
-                           std::function<void()> wake)
-    : treasury_(treasury), key_(std::move(owner), std::move(pool)), wake_(std::move(wake)) {
-  invariant(treasury_.accounts_.emplace(key_, this).second, "a pool has one account");
-  ++treasury_.holdings_[key_.first].accounts;
+BudgetEnforcer::Account::Account(BudgetEnforcer& enforcer, Owner owner, std::string pool,
+                                 std::function<void()> wake)
+    : enforcer_(enforcer), key_(std::move(owner), std::move(pool)), wake_(std::move(wake)) {
+  invariant(enforcer_.accounts_.emplace(key_, this).second, "a pool has one account");
+  ++enforcer_.holdings_[key_.first].accounts;
 }
 
-Treasury::Account::~Account() {
-  if (statement_) treasury_.book(key_.first, statement_->used * -1);
-  if (--treasury_.holdings_.at(key_.first).accounts == 0) treasury_.holdings_.erase(key_.first);
-  treasury_.accounts_.erase(key_);
-  treasury_.shares_are_stale_ = true;
-  treasury_.review_soon();
+BudgetEnforcer::Account::~Account() {
+  if (statement_) enforcer_.book(key_.first, statement_->used * -1);
+  if (--enforcer_.holdings_.at(key_.first).accounts == 0) enforcer_.holdings_.erase(key_.first);
+  enforcer_.accounts_.erase(key_);
+  enforcer_.shares_are_stale_ = true;
+  enforcer_.review_soon();
 }
 
-Allowance Treasury::Account::report(const Statement& statement) {
+Allowance BudgetEnforcer::Account::report(const BudgetReport& statement) {
   const auto before = std::exchange(statement_, statement);
   const Resources change = statement.used - (before ? before->used : Resources());
-  treasury_.book(key_.first, change);
+  enforcer_.book(key_.first, change);
   const bool asks_anew =
       !before || before->demand != statement.demand || before->is_guess != statement.is_guess;
-  treasury_.shares_are_stale_ |= asks_anew;
-  if (asks_anew || (change * -1).excess_over({})) treasury_.review_soon();
-  return treasury_.budget_.limits_pods() ? allowance(statement) : Allowance();
+  enforcer_.shares_are_stale_ |= asks_anew;
+  if (asks_anew || (change * -1).excess_over({})) enforcer_.review_soon();
+  return enforcer_.budget_.limits_pods() ? allowance(statement) : Allowance();
 }
 
-Allowance Treasury::Account::allowance(const Statement& statement) const {
+Allowance BudgetEnforcer::Account::allowance(const BudgetReport& statement) const {
   const Owner& owner = key_.first;
-  const Budget& budget = treasury_.budget_;
-  if (treasury_.stage_ != Stage::open) {
+  const Budget& budget = enforcer_.budget_;
+  if (enforcer_.stage_ != Stage::open) {
     return {.new_pods = 0, .in_force = false, .why = "the pods of other pools are not counted yet"};
   }
   if (!share_) return {.new_pods = 0, .in_force = false};
 
   const Resources& pod = statement.demand.pod;
-  const Resources& by_owner = treasury_.holdings_.at(owner).used;
+  const Resources& by_owner = enforcer_.holdings_.at(owner).used;
   const int places = std::max(0, share_->pods - statement.pods);
   Allowance allowance{
-      .new_pods = std::min(places, pods_that_fit(budget, owner, pod, treasury_.used_, by_owner)),
-      .in_force = !share_->bound || treasury_.runtime_.now() >= in_force_at_};
+      .new_pods = std::min(places, pods_that_fit(budget, owner, pod, enforcer_.used_, by_owner)),
+      .in_force = !share_->bound || enforcer_.runtime_.now() >= in_force_at_};
   if (shared_for_ != statement.demand) allowance.new_pods = 0;
   if (share_->bound) allowance.share = share_->pods;
   if (share_->bound && (share_->pods < statement.demand.wanted || places == 0)) {
@@ -65,25 +65,25 @@ Allowance Treasury::Account::allowance(const Statement& statement) const {
         budget.rules_out(pod, owner.kind == Owner::Kind::user)
             .value_or(fmt::format("this pool's fair share of {} is {}", describe(*share_->bound),
                                   Resources(share_->pods, 0, 0, 0).describe(Resource::pods)));
-  } else if (const auto bound = bound_on(budget, owner, pod * places, treasury_.used_, by_owner)) {
+  } else if (const auto bound = bound_on(budget, owner, pod * places, enforcer_.used_, by_owner)) {
     allowance.why =
         fmt::format("waiting for other pods to end, to keep within {}", describe(*bound));
   }
   return allowance;
 }
 
-std::string Treasury::Account::describe(const Bound& bound) const {
-  const Budget& budget = treasury_.budget_;
+std::string BudgetEnforcer::Account::describe(const Bound& bound) const {
+  const Budget& budget = enforcer_.budget_;
   if (bound.scope == Bound::Scope::total) {
     return "the budget of " + budget.total.resources.describe(bound.resource);
   }
   return fmt::format("each user's {}", budget.per_user.resources.describe(bound.resource));
 }
 
-Treasury::Treasury(Runtime& runtime, const Budget& budget)
+BudgetEnforcer::BudgetEnforcer(Runtime& runtime, const Budget& budget)
     : runtime_(runtime), budget_(budget), alarm_(runtime.make_alarm([this] { review(); })) {}
 
-void Treasury::set_budget(const Budget& budget) {
+void BudgetEnforcer::set_budget(const Budget& budget) {
   if (std::exchange(budget_, budget) == budget) return;
   shares_are_stale_ = true;
   for (const auto& entry : accounts_) {
@@ -93,21 +93,21 @@ void Treasury::set_budget(const Budget& budget) {
   review_soon();
 }
 
-void Treasury::on_all_pools_known() {
+void BudgetEnforcer::on_all_pools_known() {
   if (stage_ == Stage::finding_pools) stage_ = Stage::counting_pods;
   review_soon();
 }
 
-void Treasury::book(const Owner& owner, const Resources& change) {
+void BudgetEnforcer::book(const Owner& owner, const Resources& change) {
   used_ += change;
   holdings_.at(owner).used += change;
 }
 
-void Treasury::review_soon() {
+void BudgetEnforcer::review_soon() {
   if (budget_.limits_pods()) alarm_->ring_by(std::max(runtime_.now(), rest_until_));
 }
 
-bool Treasury::may_open() {
+bool BudgetEnforcer::may_open() {
   bool any_guess = false;
   for (const auto& [key, account] : accounts_) {
     if (!account->statement_) return false;
@@ -119,7 +119,7 @@ bool Treasury::may_open() {
   return false;
 }
 
-void Treasury::review() {
+void BudgetEnforcer::review() {
   if (stage_ == Stage::counting_pods && may_open()) stage_ = Stage::open;
   if (stage_ != Stage::open || !budget_.limits_pods()) return;
   if (std::exchange(shares_are_stale_, false)) reallocate();
@@ -137,12 +137,12 @@ void Treasury::review() {
   rest_until_ = now + rest_between_reviews;
 }
 
-void Treasury::reallocate() {
+void BudgetEnforcer::reallocate() {
   std::vector<Bid> bids;
   std::vector<Account*> bidders;
   for (const auto& [key, account] : accounts_) {
     if (!account->statement_) continue;
-    const Statement& statement = *account->statement_;
+    const BudgetReport& statement = *account->statement_;
     bids.push_back(
         {&key.first, statement.demand, account->share_ ? account->share_->pods : statement.pods});
     bidders.push_back(account);

@@ -13,35 +13,35 @@ namespace podpool {
 
 /// Keeps all pools within the budget. Shares say where pods should be, and follow demand with a
 /// small delay. A new pod also needs room that is free now, which is counted with none.
-class Treasury {
+class BudgetEnforcer {
  public:
   /// One pool's place. Until it has reported, it may have any number of pods.
   class Account {
    public:
     /// `wake` asks for a new report, since the answer may have changed.
-    Account(Treasury& treasury, Owner owner, std::string pool, std::function<void()> wake);
+    Account(BudgetEnforcer& enforcer, Owner owner, std::string pool, std::function<void()> wake);
     Account(const Account&) = delete;
     Account& operator=(const Account&) = delete;
     ~Account();
 
-    Allowance report(const Statement& statement);
+    Allowance report(const BudgetReport& statement);
 
    private:
-    friend class Treasury;
+    friend class BudgetEnforcer;
 
-    [[nodiscard]] Allowance allowance(const Statement& statement) const;
+    [[nodiscard]] Allowance allowance(const BudgetReport& statement) const;
     [[nodiscard]] std::string describe(const Bound& bound) const;
 
-    Treasury& treasury_;
+    BudgetEnforcer& enforcer_;
     std::pair<Owner, std::string> key_;
     std::function<void()> wake_;
-    std::optional<Statement> statement_;
+    std::optional<BudgetReport> statement_;
     std::optional<Share> share_;
     std::optional<Demand> shared_for_;  // The demand that `share_` answers.
     Instant in_force_at_;
   };
 
-  Treasury(Runtime& runtime, const Budget& budget);
+  BudgetEnforcer(Runtime& runtime, const Budget& budget);
 
   void set_budget(const Budget& budget);
   /// Every pool that may have pods has an account by now.

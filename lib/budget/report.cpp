@@ -5,11 +5,11 @@
 
 namespace podpool {
 
-Statement statement_of(const PoolState& state, Demand wish, const Resources& new_pod,
-                       bool has_no_template) {
+BudgetReport budget_report_of(const PoolState& state, Demand wish, const Resources& new_pod,
+                              bool has_no_template) {
   const Roster& roster = state.roster();
   const Resources& priced = roster.requested();
-  Statement statement{
+  BudgetReport statement{
       .demand = wish,
       .used = priced + new_pod * (roster.counts().unpriced + state.launches().size()),
       .pods = state.committed()};

@@ -6,7 +6,7 @@
 namespace podpool {
 
 /// What one pool wants of the budget, and what it uses.
-struct Statement {
+struct BudgetReport {
   Demand demand;
   Resources used;         // With creates in doubt, and pods that are terminating.
   int pods = 0;           // With creates in doubt; without those that are terminating.
@@ -14,7 +14,7 @@ struct Statement {
 };
 
 /// `wish` counts pods, and `new_pod` is what the next one would request.
-Statement statement_of(const PoolState& state, Demand wish, const Resources& new_pod,
-                       bool has_no_template);
+BudgetReport budget_report_of(const PoolState& state, Demand wish, const Resources& new_pod,
+                              bool has_no_template);
 
 }  // namespace podpool

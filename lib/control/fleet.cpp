@@ -11,10 +11,10 @@ namespace podpool {
 namespace {
 
 bool is_shown(const PoolController& pool) {
-  const Tenure* tenure = pool.tenure();
-  if (tenure == nullptr) return true;
-  return tenure->stage() != Tenure::Stage::claiming && tenure->stage() != Tenure::Stage::over &&
-         !tenure->name_is_taken();
+  const UserPool* user_pool = pool.user_pool();
+  if (user_pool == nullptr) return true;
+  return user_pool->stage() != UserPool::Stage::claiming &&
+         user_pool->stage() != UserPool::Stage::over && !user_pool->name_is_taken();
 }
 
 }  // namespace
@@ -22,11 +22,11 @@ bool is_shown(const PoolController& pool) {
 Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSpec& spec,
              std::function<std::optional<Trouble>()> lack_of_authority)
     : spec_(spec),
-      treasury_(runtime, spec.budget),
+      enforcer_(runtime, spec.budget),
       context_{runtime,
                backend,
                metrics,
-               treasury_,
+               enforcer_,
                std::move(lack_of_authority),
                [this](const std::string& pool) {
                  over_.insert(pool);
@@ -34,12 +34,12 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
                }},
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
       finder_(runtime, backend.open_registry(), spec,
-              {std::bind_front(&Fleet::recall, this), [this] { treasury_.on_all_pools_known(); }}) {
+              {std::bind_front(&Fleet::recall, this), [this] { enforcer_.on_all_pools_known(); }}) {
   reconfigure();
 }
 
 void Fleet::reconfigure() {
-  treasury_.set_budget(spec_.budget);
+  enforcer_.set_budget(spec_.budget);
   std::set<std::string_view> listed;
   for (const PoolSpec& spec : spec_.pools) listed.insert(spec.name);
   std::erase_if(pools_, [&](const auto& entry) {
@@ -90,7 +90,7 @@ void Fleet::recall(const std::string& name, const Origin& origin) {
 }
 
 void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
-                      PoolController::Reply<Tenure::Claim> reply) {
+                      PoolController::Reply<UserPool::Claim> reply) {
   const auto spec = spec_for_order(spec_, name, std::move(order));
   if (!spec) return reply(spec.error());
   if (const auto trouble = doubt()) return reply(Refusal{.message = trouble->message});
@@ -100,7 +100,7 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
   if (const auto found = pools_.find(name); found != pools_.end()) {
     const auto& origin = found->second->spec().origin;
     if (!origin || origin->order != wanted) return reply(name_taken(name));
-    return found->second->tenure()->claim(std::move(secrets), std::move(reply));
+    return found->second->user_pool()->claim(std::move(secrets), std::move(reply));
   }
   PoolCount made;
   for (const auto& entry : pools_) {
@@ -110,17 +110,17 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
   }
   if (const auto full = pool_limit_reached(spec_.budget, wanted.owner, made)) return reply(*full);
   log::info("making pool", {{"pool", name}, {"profile", wanted.profile}, {"owner", wanted.owner}});
-  Tenure& tenure = *start(*spec).tenure();
-  tenure.begin();
-  tenure.claim(std::move(secrets), std::move(reply));
+  UserPool& user_pool = *start(*spec).user_pool();
+  user_pool.begin();
+  user_pool.claim(std::move(secrets), std::move(reply));
 }
 
 void Fleet::sweep() {
   std::erase_if(over_, [this](const std::string& name) { return !pools_.contains(name); });
   for (const std::string& name : std::exchange(over_, {})) {
     const PoolController& pool = *pools_.at(name);
-    if (pool.tenure() == nullptr || pool.tenure()->stage() != Tenure::Stage::over) continue;
-    if (pool.tenure()->is_stored()) {
+    if (pool.user_pool() == nullptr || pool.user_pool()->stage() != UserPool::Stage::over) continue;
+    if (pool.user_pool()->is_stored()) {
       log::info("pool deleted", {{"pool", name}});
       of_past_pools_[pool.spec().origin.value().order.profile] += pool.sample().counters;
     } else {

@@ -25,7 +25,7 @@ class Fleet {
   void reconfigure();
 
   void make_pool(const std::string& name, Order order, Secrets secrets,
-                 PoolController::Reply<Tenure::Claim> reply);
+                 PoolController::Reply<UserPool::Claim> reply);
 
   /// With those that are only being claimed, which `find` leaves out.
   [[nodiscard]] const Pools& pools() const { return pools_; }
@@ -33,7 +33,7 @@ class Fleet {
   /// Why a pool that `find` does not have may exist all the same.
   [[nodiscard]] std::optional<Trouble> doubt() const { return finder_.doubt(); }
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
-  [[nodiscard]] const Treasury& treasury() const { return treasury_; }
+  [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
 
   /// One for each pool of the configuration, and one for each profile.
   [[nodiscard]] std::vector<PoolSample> samples() const;
@@ -45,7 +45,7 @@ class Fleet {
   [[nodiscard]] const PoolSpec* configured(std::string_view name) const;
 
   const FleetSpec& spec_;
-  Treasury treasury_;
+  BudgetEnforcer enforcer_;
   PoolContext context_;
   Pools pools_;
   std::set<std::string> over_;

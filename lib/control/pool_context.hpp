@@ -16,7 +16,7 @@ struct PoolContext {
   Runtime& runtime;
   Backend& backend;
   Metrics& metrics;
-  Treasury& treasury;
+  BudgetEnforcer& enforcer;
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;
   /// A pool that was made from a profile has ended, or never began. It may be destroyed later.

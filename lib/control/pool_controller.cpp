@@ -35,10 +35,10 @@ PoolController::PoolController(PoolContext& context, PoolSpec spec,
       reporter_(spec_.name, context.backend.open_events(spec_)),
       ledger_(context.runtime, *store_, *this),
       pass_alarm_(context.runtime.make_alarm([this] { run_pass(); })),
-      account_(context.treasury, owner_of(spec_), spec_.name, [this] { mark_dirty(); }) {
+      account_(context.enforcer, owner_of(spec_), spec_.name, [this] { mark_dirty(); }) {
   if (spec_.origin) {
-    tenure_.emplace(
-        Tenure::Parts{context, spec_, *state_, ledger_, *store_, [this] { mark_dirty(); }});
+    user_pool_.emplace(
+        UserPool::Parts{context, spec_, *state_, ledger_, *store_, [this] { mark_dirty(); }});
   }
   open_feed();
 }
@@ -67,7 +67,7 @@ void PoolController::resume() {
 
 void PoolController::excuse_silence() {
   on_resumed();
-  if (tenure_) tenure_->renew();
+  if (user_pool_) user_pool_->renew();
 }
 
 PoolStatus PoolController::status() const {
@@ -138,7 +138,7 @@ void PoolController::on_pod_gone(Pod pod) {
 void PoolController::on_watch_opened() {
   if (watch_heard_at_) reporter_.on_watch_restarted();
   if (watch_trouble_) log::info("watching pods again", {{"pool", spec_.name}});
-  if (watch_trouble_ && tenure_) tenure_->renew();
+  if (watch_trouble_ && user_pool_) user_pool_->renew();
   watch_trouble_.reset();
   watch_heard_at_ = context_.runtime.now();
   mark_dirty();
@@ -159,7 +159,7 @@ void PoolController::heard_from_watch() {
 }
 
 std::optional<Trouble> PoolController::lack_of_authority() const {
-  if (tenure_ ? tenure_->name_is_taken() : intent().origin.has_value()) {
+  if (user_pool_ ? user_pool_->name_is_taken() : intent().origin.has_value()) {
     return Trouble{Reason::held,
                    fmt::format("{} belongs to another pool of this name", store_->location())};
   }
@@ -167,7 +167,7 @@ std::optional<Trouble> PoolController::lack_of_authority() const {
 }
 
 bool PoolController::may_act() const {
-  return started_ && !damaged() && !lack_of_authority() && (!tenure_ || tenure_->is_stored());
+  return started_ && !damaged() && !lack_of_authority() && (!user_pool_ || user_pool_->is_stored());
 }
 
 void PoolController::tidy(Intent& intent) {
@@ -221,17 +221,17 @@ void PoolController::run_pass() {
   const Moment at = context_.moment();
   const Instant now = at.now;
   state_->advance(at);
-  report_to_treasury();
+  report_to_budget();
   if (may_act()) act(now);
-  if (tenure_) {
-    pass_alarm_->ring_by(tenure_->advance(watch_trouble_.has_value()));
-    if (tenure_->stage() == Tenure::Stage::over) {
-      if (tenure_->is_stored()) feed_->on_pool_ended();
+  if (user_pool_) {
+    pass_alarm_->ring_by(user_pool_->advance(watch_trouble_.has_value()));
+    if (user_pool_->stage() == UserPool::Stage::over) {
+      if (user_pool_->is_stored()) feed_->on_pool_ended();
       return context_.on_pool_over(spec_.name);
     }
   }
   if (started_) history_.record({now, target(), state_->roster().counts().running});
-  if (!starting() && (!tenure_ || tenure_->stage() != Tenure::Stage::claiming)) {
+  if (!starting() && (!user_pool_ || user_pool_->stage() != UserPool::Stage::claiming)) {
     pass_alarm_->ring_by(reporter_.review([this] { return status(); }, !lack_of_authority(), now));
   }
   context_.metrics.on_pass(context_.runtime.now() - now);
@@ -249,32 +249,33 @@ void PoolController::act(Instant now) {
   for (const Plan::Delete& deletion : plan.deletes) send_delete(deletion);
   for (const Worker* worker : plan.releases) send_release(*worker);
   for (Plan::Create& create : plan.creates) send_create(std::move(create));
-  if (!plan.creates.empty()) report_to_treasury();
-  inquire(now);
+  if (!plan.creates.empty()) report_to_budget();
+  look_up_cause(now);
   pass_alarm_->ring_by(plan.next_pass);
 }
 
-void PoolController::report_to_treasury() {
+void PoolController::report_to_budget() {
   // Pods that we may not even see are not waited for.
   if (!state_->listed() && (!watch_trouble_ || is_transient(watch_trouble_->reason))) return;
   const int pods = state_->committed();
   Demand wish{pods, pods, pods};
   if (started_ && !damaged()) wish = demand();
-  if (intent().deleting || (tenure_ && ledger_.loaded() && !tenure_->is_stored())) wish = {};
-  Statement statement = statement_of(*state_, wish, spec_.pod_requests, spec_.defect.has_value());
+  if (intent().deleting || (user_pool_ && ledger_.loaded() && !user_pool_->is_stored())) wish = {};
+  BudgetReport statement =
+      budget_report_of(*state_, wish, spec_.pod_requests, spec_.defect.has_value());
   statement.is_guess = !started_ && !damaged();
   state_->set_allowance(account_.report(statement));
 }
 
-void PoolController::inquire(Instant now) {
-  const auto [worker, due] = state_->inquiry().next(state_->roster());
+void PoolController::look_up_cause(Instant now) {
+  const auto [worker, due] = state_->cause_lookup().next(state_->roster());
   if (due > now) return pass_alarm_->ring_by(due);
   const auto take = [this](std::optional<Trouble> cause) {
-    state_->inquiry().on_answer(std::move(cause), context_.runtime.now(),
-                                context_.runtime.random());
+    state_->cause_lookup().on_answer(std::move(cause), context_.runtime.now(),
+                                     context_.runtime.random());
     mark_dirty();
   };
-  state_->inquiry().on_asked(*worker);
+  state_->cause_lookup().on_asked(*worker);
   if (!worker->pod.node.empty()) return reader_->find_cause(worker->pod, take);
   take(Trouble{Reason::starting, std::string(unseen_by_scheduler)});
 }

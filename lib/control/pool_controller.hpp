@@ -9,7 +9,7 @@
 #include "control/ledger.hpp"
 #include "control/pool_context.hpp"
 #include "control/pool_reporter.hpp"
-#include "control/tenure.hpp"
+#include "control/user_pool.hpp"
 #include "pods/pool_spec.hpp"
 #include "pool/history.hpp"
 #include "pool/plan.hpp"
@@ -39,8 +39,8 @@ class PoolController : private PodListener, private Ledger::Client {
   void excuse_silence();
 
   /// Null for a pool of the configuration.
-  [[nodiscard]] Tenure* tenure() { return tenure_ ? &*tenure_ : nullptr; }
-  [[nodiscard]] const Tenure* tenure() const { return tenure_ ? &*tenure_ : nullptr; }
+  [[nodiscard]] UserPool* user_pool() { return user_pool_ ? &*user_pool_ : nullptr; }
+  [[nodiscard]] const UserPool* user_pool() const { return user_pool_ ? &*user_pool_ : nullptr; }
 
   [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] const PoolState& state() const { return *state_; }
@@ -117,8 +117,8 @@ class PoolController : private PodListener, private Ledger::Client {
   void heard_from_watch();
   void run_pass();
   void act(Instant now);
-  void report_to_treasury();
-  void inquire(Instant now);
+  void report_to_budget();
+  void look_up_cause(Instant now);
   void send_lookup();
   void send_create(Plan::Create create);
   void send_release(const Worker& worker);
@@ -136,8 +136,8 @@ class PoolController : private PodListener, private Ledger::Client {
   Ledger ledger_;
   History history_;
   std::unique_ptr<Alarm> pass_alarm_;
-  Treasury::Account account_;
-  std::optional<Tenure> tenure_;
+  BudgetEnforcer::Account account_;
+  std::optional<UserPool> user_pool_;
   std::optional<Trouble> watch_trouble_;
   std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.
   Instant own_change_after_;               // `never` while one is under way.

@@ -21,8 +21,8 @@ void log_new_leaves(const std::string& pool, const Intent& intent, const Roster&
 }  // namespace
 
 ReplicasController::ReplicasController(PoolContext& context, const PoolSpec& spec)
-    : PoolController(context, spec, std::make_unique<ReplicaState>(spec.policy)),
-      replicas_(static_cast<ReplicaState&>(mutable_state())) {}
+    : PoolController(context, spec, std::make_unique<ReplicasState>(spec.policy)),
+      replicas_(static_cast<ReplicasState&>(mutable_state())) {}
 
 void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);

@@ -14,7 +14,7 @@ class ReplicasController final : public PoolController {
 
   void scale(ScaleRequest request, Reply<ScaleEffect> reply);
   void drain(DrainRequest request, Reply<DrainEffect> reply);
-  [[nodiscard]] const ReplicaState& replicas() const { return replicas_; }
+  [[nodiscard]] const ReplicasState& replicas() const { return replicas_; }
   [[nodiscard]] std::optional<Holder> holder() const override;
 
  private:
@@ -39,7 +39,7 @@ class ReplicasController final : public PoolController {
   void start_listening();
   void renew_ttl();
 
-  ReplicaState& replicas_;
+  ReplicasState& replicas_;
   Instant last_call_;        // The TTL runs from here.
   Instant listening_since_;  // Silence before this may have been our own deafness.
   std::pair<std::string, Instant> holder_heard_;  // Who, and when.

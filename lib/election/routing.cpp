@@ -4,14 +4,14 @@
 
 namespace podpool {
 
-Routing::Step Routing::next(const Vantage& vantage, Demand demand, Instant now) {
-  using enum Vantage::Footing;
+Routing::Step Routing::next(const Leadership& leadership, Demand demand, Instant now) {
+  using enum Leadership::Role;
   // Its caller may have sent newer requests since, which this one must not undo.
   if (demand == Demand::given_up && effect_ != Effect::none) {
     cause_ = "the caller closed the connection before the request's turn came";
     return Step::refuse;
   }
-  const LeaderAddress* other = vantage.other_leader;
+  const LeaderAddress* other = leadership.other_leader;
   if (forwarding_to_) {
     if (other != nullptr && other->url == forwarding_to_) return Step::await_leader;
     // The address of a pod that is gone stays silent, and the next leader can answer much sooner.
@@ -19,10 +19,10 @@ Routing::Step Routing::next(const Vantage& vantage, Demand demand, Instant now) 
     deadline_ = std::min(now + patience, last_deadline_);
   }
   if (delivery_ == Delivery::in_doubt && effect_ == Effect::once) return Step::refuse;
-  if (vantage.footing == leader || vantage.footing == lapsed_leader) return Step::answer_here;
+  if (leadership.role == leader || leadership.role == lapsed_leader) return Step::answer_here;
 
-  if (other == nullptr || vantage.footing == stopping) cause_.clear();
-  if (vantage.footing == stopping || now >= deadline_) return Step::refuse;
+  if (other == nullptr || leadership.role == stopping) cause_.clear();
+  if (leadership.role == stopping || now >= deadline_) return Step::refuse;
   if (other == nullptr || origin_ == Origin::standby || now < retry_at_) return Step::wait;
   forwarding_to_ = other->url;
   return Step::forward;
@@ -39,8 +39,8 @@ void Routing::end_attempt(Delivery delivery, std::string cause) {
   cause_ = std::move(cause);
 }
 
-bool keeps_connection(Vantage::Footing footing, int status) {
-  return status != 503 && footing != Vantage::Footing::lapsed_leader;
+bool keeps_connection(Leadership::Role role, int status) {
+  return status != 503 && role != Leadership::Role::lapsed_leader;
 }
 
 }  // namespace podpool

@@ -9,8 +9,8 @@
 namespace podpool {
 
 /// Where a replica stands, as far as one request is concerned.
-struct Vantage {
-  enum class Footing : std::uint8_t {
+struct Leadership {
+  enum class Role : std::uint8_t {
     leader,
     lapsed_leader,    // It refuses changes, but its status is what says why.
     starting_leader,  // What the request is about has yet to hear from the cluster.
@@ -18,7 +18,7 @@ struct Vantage {
     stopping,
   };
 
-  Footing footing = Footing::standby;
+  Role role = Role::standby;
   const LeaderAddress* other_leader = nullptr;  // Only while its lease runs.
 };
 
@@ -44,10 +44,10 @@ class Routing {
         deadline_(now + patience),
         last_deadline_(now + 6 * patience) {}
 
-  Step next(const Vantage& vantage, Demand demand, Instant now);
+  Step next(const Leadership& leadership, Demand demand, Instant now);
   void on_forward_failed(Delivery delivery, const std::string& cause, Instant now);
 
-  /// Why it refused. Empty if the replica's own standing is the reason.
+  /// Why it refused. Empty if the replica's own role is the reason.
   [[nodiscard]] const std::string& cause() const { return cause_; }
 
  private:
@@ -64,6 +64,6 @@ class Routing {
 };
 
 /// A caller that stays connected to a replica that cannot serve it would never find one that can.
-bool keeps_connection(Vantage::Footing footing, int status);
+bool keeps_connection(Leadership::Role role, int status);
 
 }  // namespace podpool

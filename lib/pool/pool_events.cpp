@@ -170,7 +170,7 @@ Milestones PoolState::note_departure(const Worker& worker, const Moment& at) {
   const bool turned_away = !by_us && !worker.is_retired() && !worker.has_run() &&
                            at.now < worker.first_seen + proving_time;
   const bool blamed = replaces(worker) && (timed_out || crashed || turned_away);
-  const std::string hidden_cause = timed_out ? inquiry_.last_message() : "";
+  const std::string hidden_cause = timed_out ? cause_lookup_.last_message() : "";
   Departure departure{.at = at.now, .vacancy = vacancy_now()};
   if (by_us && worker.delete_reason == DeleteReason::shrink) {
     departure.vacancy = Departure::Vacancy::was_surplus;
@@ -225,7 +225,7 @@ void PoolState::on_lookup_reply(Lookup found, Instant now) {
 
 Pacer::Ticket PoolState::on_delete_sent(const Worker& worker, DeleteReason reason, Instant now) {
   invariant(worker.removal == Removal::none, "a pod has one delete at a time");
-  invariant(!worker.is_busy() || !worker.pod.live() || worker.standing == Standing::overdue,
+  invariant(!worker.is_busy() || !worker.pod.live() || worker.condition == WorkerCondition::overdue,
             "no busy worker is deleted before its deadline");
   roster_.edit(worker, [&](Worker& entry) {
     entry.removal = Removal::sent;

@@ -65,7 +65,7 @@ std::string Failure::cause() const {
 }
 
 Trouble PoolState::why_waiting(const Worker& worker) const {
-  const Trouble* found = worker.pod.waits_unexplained() ? inquiry_.cause(roster_) : nullptr;
+  const Trouble* found = worker.pod.waits_unexplained() ? cause_lookup_.cause(roster_) : nullptr;
   return found != nullptr ? *found : Trouble{worker.pod.waiting, worker.pod.message};
 }
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "pool/allowance.hpp"
+#include "pool/cause_lookup.hpp"
 #include "pool/crash_loop.hpp"
 #include "pool/failure_streak.hpp"
-#include "pool/inquiry.hpp"
 #include "pool/launches.hpp"
 #include "pool/pacer.hpp"
 #include "pool/policy.hpp"
@@ -104,8 +104,8 @@ class PoolState {
   [[nodiscard]] const Pacer& creates() const { return creates_; }
   [[nodiscard]] const Pacer& deletes() const { return deletes_; }
   [[nodiscard]] const CrashLoop& crash_loop() const { return crash_loop_; }
-  [[nodiscard]] Inquiry& inquiry() { return inquiry_; }
-  [[nodiscard]] const Inquiry& inquiry() const { return inquiry_; }
+  [[nodiscard]] CauseLookup& cause_lookup() { return cause_lookup_; }
+  [[nodiscard]] const CauseLookup& cause_lookup() const { return cause_lookup_; }
   /// Of a pending worker: by its status, or else by what was found out.
   [[nodiscard]] Trouble why_waiting(const Worker& worker) const;
   /// Set while workers keep failing, quickly or slowly.
@@ -156,7 +156,7 @@ class PoolState {
   int releases_in_flight_ = 0;
   std::deque<Failure> failures_;
   FailureStreak streak_;
-  Inquiry inquiry_;
+  CauseLookup cause_lookup_;
   std::string last_denied_;
   Instant list_started_;
   std::uint32_t list_number_ = 0;

@@ -11,14 +11,14 @@ namespace {
 std::tuple<int, int, int> worth(const Worker& worker) {
   const int variant = -worker.variant;
   if (worker.pod.phase == Phase::pending) return {worker.pod.node.empty() ? 0 : 1, variant, 0};
-  if (worker.standing == Standing::node_lost) return {2, variant, 0};
+  if (worker.condition == WorkerCondition::node_lost) return {2, variant, 0};
   if (!worker.pod.ready) return {3, variant, 0};
   return {3, variant, worker.outdated ? 1 : 2};
 }
 
-auto urgency(const Worker& worker) {
-  return std::tuple(!worker.is_of_no_use(), worker.urge, -worker.variant, worker.is_busy(),
-                    worker.serial);
+auto leave_order(const Worker& worker) {
+  return std::tuple(!worker.is_of_no_use(), worker.reason_to_leave, -worker.variant,
+                    worker.is_busy(), worker.serial);
 }
 
 }  // namespace
@@ -28,8 +28,8 @@ bool Roster::ByExpendability::operator()(const Worker* a, const Worker* b) const
          std::tuple(worth(*b), a->pod.created, a->serial);
 }
 
-bool Roster::ByUrgency::operator()(const Worker* a, const Worker* b) const {
-  return urgency(*a) < urgency(*b);
+bool Roster::ByReasonToLeave::operator()(const Worker* a, const Worker* b) const {
+  return leave_order(*a) < leave_order(*b);
 }
 
 bool Roster::ByDeadline::operator()(const Worker* a, const Worker* b) const {
@@ -107,7 +107,7 @@ void Roster::tally(const Worker& worker, int step) {
   count(counts_.staying, worker.stays());
   count(counts_.starting, worker.occupies() && !worker.was_ready());
   count(counts_.busy, worker.occupies() && worker.is_busy());
-  count(counts_.lost, worker.stays() && worker.standing == Standing::node_lost);
+  count(counts_.lost, worker.stays() && worker.condition == WorkerCondition::node_lost);
   count(counts_.settled, worker.stays() && worker.was_ready() && worker.proven_at == never);
   count(counts_.leaving, worker.occupies() && worker.is_leaving());
   count(counts_.recalled, worker.occupies() && worker.is_recalled());
@@ -142,8 +142,8 @@ void Roster::index(const Worker& worker, bool adding) {
   list(to_purge_, deletable && (worker.is_retired() || worker.is_free_to_leave() ||
                                 pod.phase == Phase::succeeded || stale));
   list(leaving_, worker.is_leaving());
-  list(urged_, worker.stays() && worker.urge);
-  list(stuck_, idle && worker.standing == Standing::stuck);
+  list(should_leave_, worker.stays() && worker.reason_to_leave);
+  list(stuck_, idle && worker.condition == WorkerCondition::stuck);
   list(to_release_, worker.is_held() && worker.release == Release::none &&
                         (!worker.is_leaving() || worker.is_free_to_leave()));
   list(failed_, deletable && !worker.is_retired() && pod.phase == Phase::failed);

@@ -48,7 +48,7 @@ class Roster {
     bool operator()(const Worker* a, const Worker* b) const;
   };
   /// The most pressing first; and within each reason, by variant, and the idle before the busy.
-  struct ByUrgency {
+  struct ByReasonToLeave {
     bool operator()(const Worker* a, const Worker* b) const;
   };
   struct ByFirstSight {
@@ -93,7 +93,7 @@ class Roster {
   [[nodiscard]] const Resources& requested() const { return requested_; }
   [[nodiscard]] const Queue& leaving() const { return leaving_; }
   /// Those that stay, but ought to leave.
-  [[nodiscard]] const auto& urged() const { return urged_; }
+  [[nodiscard]] const auto& should_leave() const { return should_leave_; }
   [[nodiscard]] const Queue& stuck() const { return stuck_; }
   /// Those whose drain hook should be ended now.
   [[nodiscard]] const Queue& to_release() const { return to_release_; }
@@ -146,7 +146,7 @@ class Roster {
   std::set<const Worker*, ByFirstSight> unstarted_;
   Queue unexplained_;
   Queue leaving_;
-  std::set<const Worker*, ByUrgency> urged_;
+  std::set<const Worker*, ByReasonToLeave> should_leave_;
   Queue stuck_;
   Queue to_release_;
   std::array<VariantCounts, max_variants> by_variant_{};

@@ -34,7 +34,7 @@ class ShortfallList {
 
 /// "Starting" would be a false comfort if the others are stuck, or the last ones have died.
 Trouble why_starting(const PoolState& state, const Trouble& plain) {
-  const Trouble* found = state.inquiry().cause(state.roster());
+  const Trouble* found = state.cause_lookup().cause(state.roster());
   if (found != nullptr && is_fault(found->reason)) return *found;
   return state.repeated_failure().value_or(found != nullptr ? *found : plain);
 }

@@ -33,8 +33,8 @@ enum class Removal : std::uint8_t {
 enum class Release : std::uint8_t { none, sent, postponed, over };
 
 /// What the passing of time has shown of a worker.
-enum class Standing : std::uint8_t {
-  sound,
+enum class WorkerCondition : std::uint8_t {
+  normal,
   stuck,  // It has been kept from starting for so long that another variant should be tried.
   node_lost,
   overdue,  // It is leaving, and its deadline has passed.
@@ -64,19 +64,20 @@ struct Worker {
   Instant first_seen;
   Instant proven_at = never;  // While it is young: when it will have run for `proving_time`.
   Instant postponed_until = never;
-  Instant review_at = never;  // When time alone may change its `urge` or its `standing`.
+  Instant review_at =
+      never;  // When time alone may change its `reason_to_leave` or its `condition`.
   Instant release_again_at = never;
   std::optional<Leave> leave;
-  std::optional<LeaveReason> urge;  // Why it ought to leave, as things stand.
-  Departure departure;              // Unless it is live.
-  std::uint32_t listing = 0;        // The last list or later event that showed it.
+  std::optional<LeaveReason> reason_to_leave;  // Why it ought to leave, as things stand.
+  Departure departure;                         // Unless it is live.
+  std::uint32_t listing = 0;                   // The last list or later event that showed it.
   Presence presence = Presence::live;
   Maturity maturity = Maturity::created;
   Claim claim = Claim::idle;
   Removal removal = Removal::none;
   DeleteReason delete_reason = DeleteReason::shrink;
   Release release = Release::none;
-  Standing standing = Standing::sound;
+  WorkerCondition condition = WorkerCondition::normal;
   std::uint8_t releases_tried = 0;
   std::uint8_t variant = 0;
   bool outdated = false;
@@ -117,7 +118,8 @@ struct Worker {
   }
 
   [[nodiscard]] bool is_recalled() const {
-    return is_leaving() && leave->phase == LeavePhase::awaiting && !urge && !is_retired();
+    return is_leaving() && leave->phase == LeavePhase::awaiting && !reason_to_leave &&
+           !is_retired();
   }
 
   /// It has never been ready and has no work, so nothing is lost if it goes at once.
@@ -126,7 +128,7 @@ struct Worker {
   /// It may go now, as far as its own leaving is concerned.
   [[nodiscard]] bool is_free_to_leave() const {
     return is_leaving() && leave->phase == LeavePhase::due &&
-           (!is_busy() || standing == Standing::overdue);
+           (!is_busy() || condition == WorkerCondition::overdue);
   }
 
   /// Its pod is being deleted, and a drain hook may be keeping SIGTERM from it.
@@ -150,7 +152,7 @@ struct Worker {
 
   [[nodiscard]] bool is_running() const {
     return occupies() && !is_retired() && !is_leaving() && pod.phase == Phase::running &&
-           standing != Standing::node_lost;
+           condition != WorkerCondition::node_lost;
   }
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int run_id_length = 8;
 constexpr int mark_id_length = 12;
-constexpr Duration inquiry_interval = 5s;
+constexpr Duration cause_lookup_interval = 5s;
 constexpr int heartbeats_per_period = 4;
 constexpr Duration stop_patience = 10s;
 constexpr Duration delete_patience = 15s;
@@ -107,10 +107,10 @@ Async<bool> RunPods::takes_commands(std::shared_ptr<RunPod> pod) {
 }
 
 Async<> RunPods::ask_for_hidden_cause(std::string uid) {
-  next_inquiry_ = never;
+  next_cause_lookup_ = never;
   const auto answer = co_await cluster_.client->send(kube::events_call(run_->namespace_name, uid));
   hidden_cause_ = kube::cause_in_events(answer);
-  next_inquiry_ = real_now() + inquiry_interval;
+  next_cause_lookup_ = real_now() + cause_lookup_interval;
 }
 
 /// Closing an exec leaves its command running. Ending the container does not.
@@ -167,7 +167,7 @@ Async<std::optional<StartFailure>> RunPods::await_running(std::shared_ptr<RunPod
     }
     const bool is_overdue =
         seen != nullptr && seen->waits_unexplained() && real_now() >= overdue_at;
-    if (is_overdue && real_now() >= next_inquiry_) {
+    if (is_overdue && real_now() >= next_cause_lookup_) {
       co_await ask_for_hidden_cause(seen->uid);
       continue;
     }
@@ -185,7 +185,7 @@ Async<std::optional<StartFailure>> RunPods::await_running(std::shared_ptr<RunPod
         notify_(fmt::format("pod {} is waiting: {}", pod->name, cause));
       }
     }
-    co_await tracker_.changed().wait_until(std::min(deadline, real_now() + inquiry_interval));
+    co_await tracker_.changed().wait_until(std::min(deadline, real_now() + cause_lookup_interval));
   }
   co_return StartFailure{Kind::timed_out, "no pod started in time: " + cause};
 }

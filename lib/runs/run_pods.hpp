@@ -88,7 +88,7 @@ class RunPods : public std::enable_shared_from_this<RunPods> {
   std::vector<std::string> left_behind_;
   std::set<Reason> explained_;
   std::optional<Trouble> hidden_cause_;  // From one pod's Events. They share a template.
-  Instant next_inquiry_;
+  Instant next_cause_lookup_;
   TaskGroup tenders_;
   TaskGroup heartbeats_;
 };

@@ -58,9 +58,9 @@ bool model(int pool_count, int workers) {
   sim::ModelDaemon daemon(cluster, {specs});
   bool reached = true;
   const double seconds = cpu_seconds_for([&] {
-    daemon.replica.lead_alone();
+    daemon.instance.lead_alone();
     for (const int target : {workers, 0}) {
-      for (const auto& entry : daemon.replica.pools()) {
+      for (const auto& entry : daemon.instance.pools()) {
         daemon.find<ReplicasController>(entry.first)
             ->scale({.target = target}, [](const auto& /*outcome*/) {});
       }

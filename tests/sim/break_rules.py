@@ -24,7 +24,7 @@ BUGS = {
         "break;",
     ),
     "the busy list is ignored": (
-        "lib/pool/replicas/replica_state.cpp",
+        "lib/pool/replicas/replicas_state.cpp",
         "busy_.covers(worker) ? Claim::busy",
         "false ? Claim::busy",
     ),
@@ -75,7 +75,7 @@ BUGS = {
         "block.command_hash) return known->second = block, true;",
     ),
     "a busy leaver goes before its deadline": (
-        "lib/pool/replicas/urges.cpp",
+        "lib/pool/replicas/leave_reasons.cpp",
         "calendar.has_come(*worker.leave->deadline)",
         "true",
     ),
@@ -85,13 +85,13 @@ BUGS = {
         "return 2 * most;",
     ),
     "a worker on a lost node counts as running": (
-        "lib/pool/replicas/urges.cpp",
-        "if (pod.node_lost) return Standing::node_lost;",
+        "lib/pool/replicas/leave_reasons.cpp",
+        "if (pod.node_lost) return WorkerCondition::node_lost;",
         "",
     ),
     "a cut-off leader keeps its callers": (
         "lib/election/routing.cpp",
-        "return status != 503 && footing != Vantage::Footing::lapsed_leader;",
+        "return status != 503 && role != Leadership::Role::lapsed_leader;",
         "return true;",
     ),
     "tokens go to a leader whose lease has run out": (

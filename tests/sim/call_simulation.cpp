@@ -102,7 +102,7 @@ class CallSimulation {
       call_after(scheduler, world_.up_to(500ms));
     });
     ModelExchange::start(daemons_, *daemon, call, [this](const ModelDaemon& standby) {
-      const Instant renewed = cluster_.lease_written_at.at(standby.replica.other_leader()->url);
+      const Instant renewed = cluster_.lease_written_at.at(standby.instance.other_leader()->url);
       require(world_.now() < renewed + Elector::default_lease,
               "a token went to a leader whose lease had run out");
     });
@@ -142,7 +142,7 @@ class CallSimulation {
   int answers_ = 0;
   bool hides_closes_ = false;
   bool healed_ = false;
-  ModelReplicas daemons_{
+  ModelDeployment daemons_{
       cluster_, [] { return FleetSpec{{model_spec(shared_pool, {.max = max_pool_size})}}; }};
 };
 

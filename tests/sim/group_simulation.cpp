@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "pool/intent_format.hpp"
-#include "sim/model_replicas.hpp"
+#include "sim/model_deployment.hpp"
 #include "sim/simulation.hpp"
 
 namespace podpool::sim {
@@ -191,8 +191,8 @@ class GroupSimulation {
       });
     };
     const auto& daemon = daemons_.any();
-    Fleet* fleet = daemon && !daemon->process.frozen() ? daemon->replica.fleet() : nullptr;
-    if (fleet == nullptr || fleet->doubt() || daemon->replica.lack_of_authority())
+    Fleet* fleet = daemon && !daemon->process.frozen() ? daemon->instance.fleet() : nullptr;
+    if (fleet == nullptr || fleet->doubt() || daemon->instance.lack_of_authority())
       return done(false);
     attempt(*fleet, done);
   }
@@ -232,7 +232,7 @@ class GroupSimulation {
         if (!refusal) tenant.stage = Tenant::Stage::absent;
         done(!refusal);
       };
-      if (PoolController* pool = fleet.find(name)) return pool->tenure()->end(reply);
+      if (PoolController* pool = fleet.find(name)) return pool->user_pool()->end(reply);
       reply(std::nullopt);
     };
   }
@@ -249,7 +249,7 @@ class GroupSimulation {
       auto* pool = dynamic_cast<ReplicasController*>(fleet.find(name));
       require(pool != nullptr, "a pool that was answered is not found");
       if (pool == nullptr) return;
-      pool->tenure()->renew();
+      pool->user_pool()->renew();
       pool->scale(request, [=, &tenant](const auto& outcome) {
         if (outcome) tenant.target = target;
         if (outcome) tenant.busy = busy;
@@ -263,7 +263,7 @@ class GroupSimulation {
   std::map<std::string, Tenant> tenants_;
   std::string violation_;
   bool healed_ = false;
-  ModelReplicas daemons_{cluster_, group_spec};
+  ModelDeployment daemons_{cluster_, group_spec};
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "backend/shared_feeds.hpp"
 #include "control/blocks_controller.hpp"
-#include "control/replica.hpp"
+#include "control/instance.hpp"
 #include "control/replicas_controller.hpp"
 #include "sim/model_feed.hpp"
 
@@ -50,17 +50,17 @@ struct ModelDaemon {
   ModelDaemon(ModelCluster& cluster, FleetSpec spec)
       : process(cluster.world),
         backend(cluster, process),
-        replica(process, backend, metrics, std::move(spec)) {}
+        instance(process, backend, metrics, std::move(spec)) {}
 
   void compete(const std::string& identity) {
     url = identity;
-    replica.compete(backend, identity, {identity}, Elector::default_lease);
+    instance.compete(backend, identity, {identity}, Elector::default_lease);
   }
 
   /// Null unless this daemon runs the pool.
   template <class Controller>
   Controller* find(std::string_view pool) {
-    return dynamic_cast<Controller*>(replica.find(pool));
+    return dynamic_cast<Controller*>(instance.find(pool));
   }
 
   std::string url;
@@ -68,7 +68,7 @@ struct ModelDaemon {
   Process process;
   Metrics metrics;
   ModelBackend backend;
-  Replica replica;
+  Instance instance;
 };
 
 PoolSpec model_spec(std::string name, PoolPolicy policy);

@@ -7,7 +7,7 @@ constexpr Duration hop_time = 1ms;
 
 }  // namespace
 
-void ModelExchange::start(ModelReplicas& replicas, ModelDaemon& daemon,
+void ModelExchange::start(ModelDeployment& replicas, ModelDaemon& daemon,
                           std::shared_ptr<ModelCall> call, OnForward on_forward) {
   daemon.process.after(
       hop_time, daemon.alive,
@@ -16,7 +16,7 @@ void ModelExchange::start(ModelReplicas& replicas, ModelDaemon& daemon,
       });
 }
 
-ModelExchange::ModelExchange(ModelReplicas& replicas, ModelDaemon& daemon,
+ModelExchange::ModelExchange(ModelDeployment& replicas, ModelDaemon& daemon,
                              std::shared_ptr<ModelCall> call, OnForward on_forward)
     : replicas_(replicas),
       daemon_(daemon),
@@ -29,12 +29,12 @@ ModelExchange::ModelExchange(ModelReplicas& replicas, ModelDaemon& daemon,
 void ModelExchange::step() {
   using Step = Routing::Step;
   if (!call_) return;
-  const Vantage vantage = daemon_.replica.vantage_on(call_->pool);
-  const Step step = routing_.next(vantage, call_->demand, world_.now());
+  const Leadership leadership = daemon_.instance.leadership_of(call_->pool);
+  const Step step = routing_.next(leadership, call_->demand, world_.now());
   if (step != Step::await_leader) end_attempt();
   if (step == Step::refuse) return finish(503, false);
   if (step == Step::answer_here) return answer_here();
-  if (step == Step::forward) forward(vantage.other_leader->url);
+  if (step == Step::forward) forward(leadership.other_leader->url);
   daemon_.process.after(Routing::interval, daemon_alive_,
                         [self = shared_from_this()] { self->step(); });
 }
@@ -77,7 +77,7 @@ void ModelExchange::end_attempt() {
 void ModelExchange::finish(int status, bool superseded) {
   end_attempt();
   const ModelCall::Answer answer{
-      status, keeps_connection(daemon_.replica.vantage().footing, status), superseded};
+      status, keeps_connection(daemon_.instance.leadership().role, status), superseded};
   world_.after(hop_time,
                [call = std::exchange(call_, nullptr), answer] { call->on_answer(answer); });
 }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "election/routing.hpp"
-#include "sim/model_replicas.hpp"
+#include "sim/model_deployment.hpp"
 
 namespace podpool::sim {
 
@@ -29,10 +29,10 @@ class ModelExchange : public std::enable_shared_from_this<ModelExchange> {
   /// Is told of each call that this daemon passes on.
   using OnForward = std::function<void(const ModelDaemon&)>;
 
-  static void start(ModelReplicas& replicas, ModelDaemon& daemon, std::shared_ptr<ModelCall> call,
+  static void start(ModelDeployment& replicas, ModelDaemon& daemon, std::shared_ptr<ModelCall> call,
                     OnForward on_forward);
 
-  ModelExchange(ModelReplicas& replicas, ModelDaemon& daemon, std::shared_ptr<ModelCall> call,
+  ModelExchange(ModelDeployment& replicas, ModelDaemon& daemon, std::shared_ptr<ModelCall> call,
                 OnForward on_forward);
   ModelExchange(const ModelExchange&) = delete;
   ModelExchange& operator=(const ModelExchange&) = delete;
@@ -45,7 +45,7 @@ class ModelExchange : public std::enable_shared_from_this<ModelExchange> {
   void end_attempt();
   void finish(int status, bool superseded);
 
-  ModelReplicas& replicas_;
+  ModelDeployment& replicas_;
   ModelDaemon& daemon_;
   std::weak_ptr<void> daemon_alive_;
   World& world_;

@@ -1,6 +1,6 @@
 #include "sim/simulation.hpp"
 
-#include "sim/model_replicas.hpp"
+#include "sim/model_deployment.hpp"
 #include "sim/referee.hpp"
 
 namespace podpool::sim {
@@ -32,7 +32,7 @@ class Simulation {
     world_.run_for(1min);
     // One that was frozen has missed a reload.
     for (const Slot& daemon : daemons_.slots) {
-      if (daemon) daemon->replica.configure(specs());
+      if (daemon) daemon->instance.configure(specs());
     }
     world_.run_for(time_to_settle);
     const std::string unsettled = referee_.what_is_unsettled();
@@ -54,7 +54,7 @@ class Simulation {
   }
 
  private:
-  using Slot = ModelReplicas::Slot;
+  using Slot = ModelDeployment::Slot;
   using Done = std::function<void(bool answered)>;
 
   ModelPool& workers() { return cluster_.pool(worker_pool); }
@@ -125,7 +125,7 @@ class Simulation {
     if (kind == 0 && world_.percent(30)) container_ += "+";  // The pool joins its feed anew.
     for (const Slot& daemon : daemons_.slots) {
       if (!daemon || daemon->process.frozen()) continue;
-      if (kind == 0) daemon->replica.configure(specs());
+      if (kind == 0) daemon->instance.configure(specs());
       for (ModelFeed* feed : daemon->backend.feeds) {
         if (kind == 1) feed->stall(world_.up_to(world_.percent(80) ? 10s : 90s));
         if (kind == 2) feed->relist();
@@ -161,8 +161,8 @@ class Simulation {
     world_.run_for(20s);
     std::vector<std::pair<Reason, int>> told;
     for (const Slot& daemon : daemons_.slots) {
-      if (!daemon || daemon->replica.lack_of_authority()) continue;
-      for (const Shortfall& part : daemon->replica.find(worker_pool)->status().shortfall) {
+      if (!daemon || daemon->instance.lack_of_authority()) continue;
+      for (const Shortfall& part : daemon->instance.find(worker_pool)->status().shortfall) {
         told.emplace_back(part.reason, part.workers);
       }
     }
@@ -173,7 +173,7 @@ class Simulation {
   bool check_writers() {
     int writers = 0;
     for (const Slot& daemon : daemons_.slots)
-      writers += daemon && !daemon->replica.lack_of_authority() ? 1 : 0;
+      writers += daemon && !daemon->instance.lack_of_authority() ? 1 : 0;
     referee_.require(writers <= 1, "two replicas may write at once");
     return !healed_;
   }
@@ -303,7 +303,7 @@ class Simulation {
   std::vector<std::string> ever_seen_;
   int open_calls_ = 0;
   bool healed_ = false;
-  ModelReplicas daemons_{cluster_, [this] { return specs(); }};
+  ModelDeployment daemons_{cluster_, [this] { return specs(); }};
 };
 
 }  // namespace

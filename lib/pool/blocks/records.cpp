@@ -46,7 +46,7 @@ void record_end(Block& block, const Worker* worker, const PoolState& state, Wall
     fail(pod.disrupted ? disrupted : exited, cause);
   } else if (worker->delete_reason == DeleteReason::startup_timeout) {
     fail(startup_timeout,
-         joined("StartupTimeout", cause.empty() ? state.inquiry().last_message() : cause));
+         joined("StartupTimeout", cause.empty() ? state.cause_lookup().last_message() : cause));
   } else if (pod.disrupted) {
     fail(disrupted, "the pod was evicted");
   } else {

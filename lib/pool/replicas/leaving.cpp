@@ -14,7 +14,7 @@ namespace {
 constexpr int max_queued = 1000;
 constexpr int highest_surge = 500;
 
-int surge_of(const ReplicaState& state) {
+int sreason_to_leave_of(const ReplicasState& state) {
   const Surge& surge = state.policy().max_surge;
   return std::clamp(surge.workers > 0 ? surge.workers : state.target() * surge.percent / 100, 1,
                     highest_surge);
@@ -25,14 +25,15 @@ LeaveStep make_due(const Worker& worker, LeaveReason reason, const PoolPolicy& p
   Leave leave{reason, LeavePhase::due};
   if (policy.drain_timeout) leave.deadline = now + *policy.drain_timeout;
   // Nothing can be saved from it, and its scheduler may go on calling it busy.
-  if (worker.urge == LeaveReason::node_lost) leave = {LeaveReason::node_lost, LeavePhase::due, now};
+  if (worker.reason_to_leave == LeaveReason::node_lost)
+    leave = {LeaveReason::node_lost, LeavePhase::due, now};
   if (leave.deadline)
     leave.deadline = std::chrono::floor<std::chrono::milliseconds>(*leave.deadline);
   return {&worker, leave};
 }
 
 /// How many of those that wait for a replacement need wait no more.
-int replaced(const ReplicaState& state, int awaiting) {
+int replaced(const ReplicasState& state, int awaiting) {
   const Roster::Counts& counts = state.roster().counts();
   const int due = counts.leaving - counts.recalled - awaiting;
   const int surplus = counts.settled + counts.recalled + awaiting - state.target();
@@ -40,16 +41,16 @@ int replaced(const ReplicaState& state, int awaiting) {
   const int without_place =
       state.target() - state.counted() - (state.capacity() - state.committed());
   const int unsettled = state.counted() - counts.settled - counts.recalled;
-  return std::max(surplus, std::min(without_place, surge_of(state) - unsettled) - due);
+  return std::max(surplus, std::min(without_place, sreason_to_leave_of(state) - unsettled) - due);
 }
 
-void move_on(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& steps) {
+void move_on(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
   std::vector<const Worker*> awaiting;
   for (const Worker* worker : state.roster().leaving()) {
     if (worker->is_recalled()) {
       steps.push_back({worker, std::nullopt});
     } else if (worker->leave->phase == LeavePhase::due && worker->occupies() &&
-               worker->urge == LeaveReason::node_lost &&
+               worker->reason_to_leave == LeaveReason::node_lost &&
                worker->leave->reason != LeaveReason::node_lost) {
       steps.push_back(make_due(*worker, LeaveReason::node_lost, state.policy(), now));
     } else if (worker->leave->phase == LeavePhase::awaiting && worker->occupies() &&
@@ -57,8 +58,9 @@ void move_on(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& st
       awaiting.push_back(worker);
     }
   }
-  std::ranges::sort(awaiting, {},
-                    [](const Worker* w) { return std::tuple(w->urge, w->is_busy(), w->serial); });
+  std::ranges::sort(awaiting, {}, [](const Worker* w) {
+    return std::tuple(w->reason_to_leave, w->is_busy(), w->serial);
+  });
   int count = replaced(state, static_cast<int>(awaiting.size()));
   for (const Worker* worker : awaiting) {
     if (count-- <= 0) return;
@@ -67,7 +69,7 @@ void move_on(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& st
 }
 
 /// How many more pods the variants that are better than this one are known to take.
-int room_above(const ReplicaState& state, std::size_t variant) {
+int room_above(const ReplicasState& state, std::size_t variant) {
   int room = 0;
   for (std::size_t better = 0; better < variant; ++better) {
     if (state.rooms().at(better).is_found()) room += state.spare(better);
@@ -78,8 +80,8 @@ int room_above(const ReplicaState& state, std::size_t variant) {
   return room - std::max(0, state.target() - state.counted());
 }
 
-void set_out(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& steps) {
-  const int surge = surge_of(state);
+void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
+  const int surge = sreason_to_leave_of(state);
   // Each sort has a surge of its own, so that a slow drain does not keep a lost worker.
   int by_choice = 0;
   int by_force = 0;
@@ -88,9 +90,9 @@ void set_out(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& st
   }
   int missing = state.target() - state.roster().counts().settled;
   int moving_back = 0;
-  for (const Worker* worker : state.roster().urged()) {
+  for (const Worker* worker : state.roster().should_leave()) {
     // A drain that was asked for holds, even if a more pressing reason passes.
-    const LeaveReason reason = worker->leave ? LeaveReason::requested : *worker->urge;
+    const LeaveReason reason = worker->leave ? LeaveReason::requested : *worker->reason_to_leave;
     if (worker->is_of_no_use()) {
       steps.push_back(make_due(*worker, reason, state.policy(), now));
       continue;
@@ -110,14 +112,14 @@ void set_out(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& st
 
 /// Busy workers give way as far as the idle ones, which a shrink takes, are too few. They come back
 /// if the share grows, or if others fall idle first.
-void yield_to_budget(const ReplicaState& state, WallTime now, std::vector<LeaveStep>& steps) {
+void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
   const Roster& roster = state.roster();
   const int busy = roster.counts().staying - static_cast<int>(roster.expendable().size());
   int excess = busy - state.allowance().share.value_or(std::numeric_limits<int>::max());
   if (excess < 0 && roster.counts().yielding > 0) {
     for (const Worker* worker : roster.leaving()) {
       const bool can_stay = worker->is_yielding() && worker->is_busy() && !worker->is_retired() &&
-                            worker->standing == Standing::sound;
+                            worker->condition == WorkerCondition::normal;
       if (can_stay && excess++ < 0) steps.push_back({worker, std::nullopt});
     }
     return;
@@ -127,7 +129,7 @@ void yield_to_budget(const ReplicaState& state, WallTime now, std::vector<LeaveS
   auto workers = roster.all();
   std::erase_if(workers, [](const Worker* w) { return !w->stays() || !w->is_busy(); });
   std::ranges::sort(workers, std::greater(), [](const Worker* w) {
-    return std::tuple(w->urge.has_value(), w->variant, w->serial);
+    return std::tuple(w->reason_to_leave.has_value(), w->variant, w->serial);
   });
   for (const Worker* worker : std::span(workers).first(static_cast<std::size_t>(excess))) {
     const LeaveReason reason = worker->leave ? LeaveReason::requested : LeaveReason::budget;
@@ -137,7 +139,7 @@ void yield_to_budget(const ReplicaState& state, WallTime now, std::vector<LeaveS
 
 }  // namespace
 
-std::vector<LeaveStep> next_leave_steps(const ReplicaState& state, WallTime now) {
+std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now) {
   std::vector<LeaveStep> steps;
   if (!state.view_is_whole()) return steps;
   // Alone, because the other steps go by counts that these change.
@@ -148,7 +150,7 @@ std::vector<LeaveStep> next_leave_steps(const ReplicaState& state, WallTime now)
   return steps;
 }
 
-bool take_leave_steps(Intent& intent, const ReplicaState& state, WallTime now) {
+bool take_leave_steps(Intent& intent, const ReplicasState& state, WallTime now) {
   const auto before = intent.leaving;
   for (const auto& [worker, leave] : next_leave_steps(state, now)) {
     if (leave) {
@@ -161,7 +163,7 @@ bool take_leave_steps(Intent& intent, const ReplicaState& state, WallTime now) {
 }
 
 Result<DrainEffect, Refusal> apply_drain(Intent& intent, const DrainRequest& request,
-                                         const ReplicaState& state, Instant now) {
+                                         const ReplicasState& state, Instant now) {
   DrainEffect effect;
   Roster::Queue chosen;
   for (const std::string& name : request.workers) {

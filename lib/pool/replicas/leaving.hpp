@@ -6,7 +6,7 @@
 
 #include "base/result.hpp"
 #include "pool/refusal.hpp"
-#include "pool/replicas/replica_state.hpp"
+#include "pool/replicas/replicas_state.hpp"
 
 /// Which workers leave, and when. Each step is stored before it takes effect.
 namespace podpool {
@@ -16,9 +16,9 @@ struct LeaveStep {
   std::optional<Leave> leave;  // Empty if it stays after all.
 };
 
-std::vector<LeaveStep> next_leave_steps(const ReplicaState& state, WallTime now);
+std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now);
 /// Returns whether anything changed.
-bool take_leave_steps(Intent& intent, const ReplicaState& state, WallTime now);
+bool take_leave_steps(Intent& intent, const ReplicasState& state, WallTime now);
 
 struct DrainRequest {
   std::vector<std::string> workers;
@@ -33,7 +33,7 @@ struct DrainEffect {
 };
 
 Result<DrainEffect, Refusal> apply_drain(Intent& intent, const DrainRequest& request,
-                                         const ReplicaState& state, Instant now);
+                                         const ReplicasState& state, Instant now);
 
 /// Drops the records of pods that have left.
 void forget_finished_leaves(Intent& intent, const Roster& roster);

@@ -7,13 +7,13 @@
 namespace podpool {
 namespace {
 
-const Worker* staying_probe(const ReplicaState& state) {
+const Worker* staying_probe(const ReplicasState& state) {
   const Worker* probe = state.probe() == nullptr ? nullptr : state.roster().find(*state.probe());
   return probe != nullptr && probe->stays() ? probe : nullptr;
 }
 
 /// Pods that cannot start make way, as far as other variants can take their places.
-void fall_back(PlanBuilder& plan, const ReplicaState& state, Instant now) {
+void fall_back(PlanBuilder& plan, const ReplicasState& state, Instant now) {
   // Those that have made way already have first call on that room.
   int moved = std::max(0, state.target() - state.counted()) + state.deletes().in_flight();
   for (const Worker* worker : state.roster().stuck()) {
@@ -24,7 +24,7 @@ void fall_back(PlanBuilder& plan, const ReplicaState& state, Instant now) {
   }
 }
 
-void shrink(PlanBuilder& plan, const ReplicaState& state, int target) {
+void shrink(PlanBuilder& plan, const ReplicasState& state, int target) {
   using enum Plan::Precondition;
   // A pod that looks pending may run by now, and a busy list may name it by an IP not yet shown.
   const bool may_be_spared = state.any_busy_list() || state.running_floor() > state.target();
@@ -39,7 +39,7 @@ void shrink(PlanBuilder& plan, const ReplicaState& state, int target) {
   }
 }
 
-void grow(PlanBuilder& plan, const ReplicaState& state, int target, Instant now) {
+void grow(PlanBuilder& plan, const ReplicasState& state, int target, Instant now) {
   const int places = state.capacity() - state.committed();
   int missing = std::min(target - state.counted(), places);
   if (missing < 0) return;
@@ -59,7 +59,7 @@ void grow(PlanBuilder& plan, const ReplicaState& state, int target, Instant now)
 
 }  // namespace
 
-Plan plan_replicas(const ReplicaState& state, int coming_target, Instant now) {
+Plan plan_replicas(const ReplicasState& state, int coming_target, Instant now) {
   if (!state.view_is_whole()) return {};
   PlanBuilder plan(state, now);
   plan.clear_away();
@@ -71,12 +71,12 @@ Plan plan_replicas(const ReplicaState& state, int coming_target, Instant now) {
   return std::move(plan).finish();
 }
 
-bool create_still_wanted(const ReplicaState& state, const Plan::Create& create) {
+bool create_still_wanted(const ReplicasState& state, const Plan::Create& create) {
   return is_still_unmade(state, create.name) && state.counted() <= state.target() &&
          state.committed() <= state.capacity();
 }
 
-bool delete_still_wanted(const ReplicaState& state, const Worker& worker) {
+bool delete_still_wanted(const ReplicasState& state, const Worker& worker) {
   const bool is_shrink =
       worker.delete_reason == DeleteReason::shrink && worker.pod.live() && !worker.is_retired();
   return may_still_delete(worker) &&

@@ -17,7 +17,7 @@ const Worker* retiree(const Roster& roster, std::string_view name, const Retirem
 }
 
 /// How far the pool is above its target, once the retirements on record are carried out.
-int surplus_of(const Intent& intent, const ReplicaState& state) {
+int surplus_of(const Intent& intent, const ReplicasState& state) {
   int staying = state.roster().counts().staying;
   for (const auto& [name, retirement] : intent.retired) {
     const Worker* worker = retiree(state.roster(), name, retirement);
@@ -45,7 +45,7 @@ bool departure_counts(const Worker& worker, int& surplus, Instant now) {
 }
 
 /// Returns how many departures count.
-int retire(Intent& intent, const std::vector<std::string>& names, const ReplicaState& state,
+int retire(Intent& intent, const std::vector<std::string>& names, const ReplicasState& state,
            const Moment& at, ScaleEffect& outcome) {
   int surplus = surplus_of(intent, state);
   int counted = 0;
@@ -80,7 +80,7 @@ void assign(T& field, const T& value, bool& changed) {
 }  // namespace
 
 Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& request,
-                                         const ReplicaState& state, const Moment& at) {
+                                         const ReplicasState& state, const Moment& at) {
   ScaleEffect outcome;
   std::int64_t target = state.clamp(intent.target);
   if (!request.retire.empty()) {
@@ -131,7 +131,7 @@ void forget_old_retirements(Intent& intent, const Roster& roster, WallTime now) 
   }
 }
 
-Intent first_intent(const ReplicaState& state) {
+Intent first_intent(const ReplicasState& state) {
   return {.target = state.clamp(std::max(state.roster().counts().staying, state.policy().initial))};
 }
 

@@ -9,7 +9,7 @@
 #include "pool/intent.hpp"
 #include "pool/refusal.hpp"
 #include "pool/replicas/hold.hpp"
-#include "pool/replicas/replica_state.hpp"
+#include "pool/replicas/replicas_state.hpp"
 
 /// What scale calls do to a pool's Intent. Each leaves it untouched if it refuses.
 namespace podpool {
@@ -33,7 +33,7 @@ struct ScaleEffect {
 };
 
 Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& request,
-                                         const ReplicaState& state, const Moment& at);
+                                         const ReplicasState& state, const Moment& at);
 
 /// The scheduler has gone quiet for the whole TTL. Returns whether anything changed.
 bool apply_ttl_expiry(Intent& intent, const PoolPolicy& policy);
@@ -42,6 +42,6 @@ bool apply_ttl_expiry(Intent& intent, const PoolPolicy& policy);
 void forget_old_retirements(Intent& intent, const Roster& roster, WallTime now);
 
 /// With nothing stored, the pods that are already there are kept.
-Intent first_intent(const ReplicaState& state);
+Intent first_intent(const ReplicasState& state);
 
 }  // namespace podpool

@@ -3,14 +3,14 @@
 #include <array>
 #include <optional>
 
-#include "pool/replicas/replica_state.hpp"
+#include "pool/replicas/replicas_state.hpp"
 
 namespace podpool {
 
 /// Picks the variants of one plan's pods.
 class VariantChoice {
  public:
-  VariantChoice(const ReplicaState& state, Instant now) : state_(state), now_(now) {}
+  VariantChoice(const ReplicasState& state, Instant now) : state_(state), now_(now) {}
 
   /// For a pod that the target needs. Nothing if every variant is at its max.
   std::optional<std::uint8_t> next();
@@ -22,7 +22,7 @@ class VariantChoice {
   [[nodiscard]] bool is_due(std::size_t variant) const;
   [[nodiscard]] std::optional<std::size_t> best() const;
 
-  const ReplicaState& state_;
+  const ReplicasState& state_;
   Instant now_;
   std::array<int, max_variants> planned_{};
 };

@@ -1,28 +1,28 @@
 // What a pool learns of its variants. What it does about that is in planner.cpp.
 #include <algorithm>
 
-#include "pool/replicas/replica_state.hpp"
+#include "pool/replicas/replicas_state.hpp"
 
 namespace podpool {
 
-int ReplicaState::counted() const {
+int ReplicasState::counted() const {
   const Roster::Counts& counts = roster_.counts();
   return committed() - counts.leaving + counts.recalled + counts.yielding -
          (probe() == nullptr ? 0 : 1);
 }
 
-int ReplicaState::max_pods() const {
+int ReplicasState::max_pods() const {
   int most = policy().variants.empty() ? policy().max : 0;
   for (const VariantPolicy& variant : policy().variants) most += variant.max;
   return std::min(most, policy().max);
 }
 
-int ReplicaState::spare(std::size_t variant) const {
+int ReplicasState::spare(std::size_t variant) const {
   const int pods = roster_.counts(variant).occupying + launches().count(variant);
   return std::max(0, policy().variants.at(variant).max - pods);
 }
 
-int ReplicaState::spare_elsewhere(std::size_t variant, Instant now) const {
+int ReplicasState::spare_elsewhere(std::size_t variant, Instant now) const {
   int pods = 0;
   for (std::size_t other = 0; other < rooms_.size(); ++other) {
     const VariantRoom& room = rooms_[other];
@@ -32,7 +32,7 @@ int ReplicaState::spare_elsewhere(std::size_t variant, Instant now) const {
   return pods;
 }
 
-const std::string* ReplicaState::probe() const {
+const std::string* ReplicasState::probe() const {
   if (probe_.empty() || target_ == 0) return nullptr;
   const Worker* worker = roster_.find(probe_);
   if (worker == nullptr) return launches().contains(probe_) ? &probe_ : nullptr;
@@ -42,13 +42,13 @@ const std::string* ReplicaState::probe() const {
   return worker->occupies() && !worker->is_leaving() && is_extra ? &probe_ : nullptr;
 }
 
-Pacer::Ticket ReplicaState::on_create_sent(const Creation& creation, Instant now) {
+Pacer::Ticket ReplicasState::on_create_sent(const Creation& creation, Instant now) {
   if (creation.purpose == Creation::Purpose::probe) probe_ = creation.name;
   return PoolState::on_create_sent(creation, now);
 }
 
-void ReplicaState::on_create_reply(const Creation& creation, Pacer::Ticket ticket,
-                                   const WriteResult& result, const Moment& at) {
+void ReplicasState::on_create_reply(const Creation& creation, Pacer::Ticket ticket,
+                                    const WriteResult& result, const Moment& at) {
   const bool turned_down = result.outcome == WriteOutcome::refused &&
                            !is_transient(result.trouble.reason) && creation.variant < rooms_.size();
   if (turned_down) note_lack(creation.variant, result.trouble, at);
@@ -59,7 +59,7 @@ void ReplicaState::on_create_reply(const Creation& creation, Pacer::Ticket ticke
                              goes_on ? WriteResult{WriteOutcome::withdrawn} : result, at);
 }
 
-void ReplicaState::on_started_running(const Worker& worker) {
+void ReplicasState::on_started_running(const Worker& worker) {
   if (rooms_.empty() || worker.outdated) return;
   VariantRoom& room = rooms_.at(worker.variant);
   if (!room.is_news(worker.first_seen)) return;
@@ -67,19 +67,19 @@ void ReplicaState::on_started_running(const Worker& worker) {
   note_best_variant();
 }
 
-void ReplicaState::on_ended_early(const Worker& worker, const Moment& at) {
+void ReplicasState::on_ended_early(const Worker& worker, const Moment& at) {
   const bool was_probe = worker.pod.name == probe_;
   if (rooms_.empty() || !(crash_loop_.tripped() || was_probe)) return;
   note_lack(worker.variant, {Reason::workers_failing, crash_loop_.message()}, at);
   if (spare_elsewhere(worker.variant, at.now) > 0 || was_probe) crash_loop_.clear();
 }
 
-void ReplicaState::note_lack(std::size_t variant, Trouble trouble, const Moment& at) {
+void ReplicasState::note_lack(std::size_t variant, Trouble trouble, const Moment& at) {
   rooms_.at(variant).on_lack(std::move(trouble), at.now, at.random);
   note_best_variant();
 }
 
-void ReplicaState::note_best_variant() {
+void ReplicasState::note_best_variant() {
   const auto best = std::ranges::find_if(rooms_, &VariantRoom::is_found);
   const auto index = static_cast<std::size_t>(best - rooms_.begin());
   if (std::exchange(best_found_, index) == index) return;

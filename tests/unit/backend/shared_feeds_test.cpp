@@ -11,7 +11,7 @@ class SharedFeedTest : public ControllerTest {
   void configure(int others) {
     std::vector specs{model_spec("pool", policy)};
     for (int i = 0; i < others; ++i) specs.push_back(model_spec(fmt::format("p{}", i), policy));
-    daemon->replica.configure({std::move(specs)});
+    daemon->instance.configure({std::move(specs)});
   }
 
   void give_pods_to(int others) {

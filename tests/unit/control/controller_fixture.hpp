@@ -21,11 +21,11 @@ class ControllerTest : public testing::Test {
     daemon.reset();
     daemon.emplace(cluster,
                    FleetSpec{{model_spec("pool", policy), model_spec("other", {.max = 10})}});
-    daemon->replica.lead_alone();
+    daemon->instance.lead_alone();
     world.run_for(1s);
   }
 
-  PoolController& controller(const char* name = "pool") { return *daemon->replica.find(name); }
+  PoolController& controller(const char* name = "pool") { return *daemon->instance.find(name); }
   BlocksController& blocks() { return *daemon->find<BlocksController>("pool"); }
 
   template <class T>

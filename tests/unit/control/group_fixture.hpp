@@ -18,14 +18,14 @@ profiles:
   void serve(const std::string& yaml) {
     daemon.reset();
     daemon.emplace(cluster, model_fleet(yaml));
-    daemon->replica.lead_alone();
+    daemon->instance.lead_alone();
     world.run_for(1s);
   }
 
-  Result<Tenure::Claim, Refusal> make(const std::string& name, const std::string& user,
-                                      ParameterValues values = {}) {
-    return await<Tenure::Claim>([&](const auto& reply) {
-      daemon->replica.fleet()->make_pool(name, {"work", user, values}, {}, reply);
+  Result<UserPool::Claim, Refusal> make(const std::string& name, const std::string& user,
+                                        ParameterValues values = {}) {
+    return await<UserPool::Claim>([&](const auto& reply) {
+      daemon->instance.fleet()->make_pool(name, {"work", user, values}, {}, reply);
     });
   }
 

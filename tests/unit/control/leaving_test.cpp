@@ -17,7 +17,7 @@ class LeavingTest : public ControllerTest {
 
   void change_template() {
     policy.template_hash = 2;
-    daemon->replica.configure({{model_spec("pool", policy)}});
+    daemon->instance.configure({{model_spec("pool", policy)}});
   }
 
   int outdated() {
@@ -76,7 +76,7 @@ TEST_F(LeavingTest, ABrokenTemplateStopsTheRollAndItsRevertUndoesIt) {
   EXPECT_THAT(only_shortfall(), testing::FieldsAre(Reason::workers_failing, 2, HasSubstr("Error")));
 
   policy.template_hash = 1;
-  daemon->replica.configure({{model_spec("pool", policy)}});
+  daemon->instance.configure({{model_spec("pool", policy)}});
   world.run_for(1min);
   EXPECT_EQ(pool.live(), old);
   EXPECT_THAT(roster().leaving(), IsEmpty());
@@ -103,7 +103,7 @@ TEST_F(LeavingTest, AGoodTemplateTakesOverFromOneThatNeverGotReady) {
     pool.edit(name, [](Pod& pod) { pod.phase = Phase::running; });
   pool.kubelet.starts_pods = true;
   policy.template_hash = 3;
-  daemon->replica.configure({{model_spec("pool", policy)}});
+  daemon->instance.configure({{model_spec("pool", policy)}});
   world.run_for(2min);
   for (const auto& [name, pod] : pool.pods()) EXPECT_EQ(pod.template_hash, 3);
 }

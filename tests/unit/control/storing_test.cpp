@@ -74,9 +74,9 @@ TEST_F(ControllerTest, DamagedStateHoldsThePoolUntilItIsMended) {
 TEST_F(ControllerTest, ADroppedPoolKeepsItsPodsAndItsTarget) {
   start();
   settle_at(3);
-  daemon->replica.configure({});
+  daemon->instance.configure({});
   world.run_for(1min);
-  daemon->replica.configure({{model_spec("pool", policy)}});
+  daemon->instance.configure({{model_spec("pool", policy)}});
   world.run_for(1min);
   EXPECT_EQ(controller().status().target, 3);
   EXPECT_EQ(pool.creates_received + pool.deletes_received, 3);

@@ -69,7 +69,7 @@ class PlannerTest : public testing::Test {
 
   PoolPolicy policy{.max = 100, .template_hash = 1};
   std::deque<Pod> pods;
-  ReplicaState state{policy};
+  ReplicasState state{policy};
   Intent intent;
   std::optional<int> coming_target;
   Moment at{Instant(1h), WallTime(1h)};

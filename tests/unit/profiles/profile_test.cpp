@@ -4,6 +4,7 @@
 
 #include "config/config.hpp"
 #include "pods/pod_builder.hpp"
+#include "pods/requests.hpp"
 #include "profiles/orders.hpp"
 
 namespace podpool {

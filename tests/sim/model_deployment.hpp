@@ -9,11 +9,11 @@
 namespace podpool::sim {
 
 /// A Deployment of two daemons, and what can befall them.
-class ModelReplicas {
+class ModelDeployment {
  public:
   using Slot = std::unique_ptr<ModelDaemon>;  // Null while it is down.
 
-  ModelReplicas(ModelCluster& cluster, std::function<FleetSpec()> specs)
+  ModelDeployment(ModelCluster& cluster, std::function<FleetSpec()> specs)
       : cluster_(cluster), world_(cluster.world), specs_(std::move(specs)) {}
 
   void restart_all(Duration downtime);

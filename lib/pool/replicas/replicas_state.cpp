@@ -1,20 +1,20 @@
-#include "pool/replicas/replica_state.hpp"
+#include "pool/replicas/replicas_state.hpp"
 
 #include <algorithm>
 
-#include "pool/replicas/urges.hpp"
+#include "pool/replicas/leave_reasons.hpp"
 
 namespace podpool {
 
-int ReplicaState::clamp(std::int64_t target) const {
+int ReplicasState::clamp(std::int64_t target) const {
   return static_cast<int>(std::clamp<std::int64_t>(target, policy().min, policy().max));
 }
 
-int ReplicaState::running_floor() const {
+int ReplicasState::running_floor() const {
   return within_share(std::max(target_, higher_targets_.empty() ? 0 : higher_targets_[0].target));
 }
 
-void ReplicaState::set_policy(const PoolPolicy& fresh, Instant now) {
+void ReplicasState::set_policy(const PoolPolicy& fresh, Instant now) {
   const PoolPolicy old = policy();
   PoolState::set_policy(fresh, now);
   if (fresh.shrink_delay < old.shrink_delay) {
@@ -29,7 +29,7 @@ void ReplicaState::set_policy(const PoolPolicy& fresh, Instant now) {
   for (const Worker* worker : roster_.all()) rederive(*worker);
 }
 
-void ReplicaState::start(const Intent& intent, const Moment& at) {
+void ReplicasState::start(const Intent& intent, const Moment& at) {
   for (const auto& [name, retirement] : intent.retired) {
     const auto age = std::max(at.wall - retirement.at, Duration());
     if (age < departure_memory && roster_.find(name) == nullptr) {
@@ -53,7 +53,7 @@ void ReplicaState::start(const Intent& intent, const Moment& at) {
   }
 }
 
-void ReplicaState::adopt(const Intent& intent, const Moment& at) {
+void ReplicasState::adopt(const Intent& intent, const Moment& at) {
   latest_ = at;
   adopt_leaves(intent);
   for (const auto& [name, retirement] : intent.retired) {
@@ -65,7 +65,7 @@ void ReplicaState::adopt(const Intent& intent, const Moment& at) {
   set_target(intent.target, at.now);
 }
 
-void ReplicaState::adopt_leaves(const Intent& intent) {
+void ReplicasState::adopt_leaves(const Intent& intent) {
   std::set<std::string> names = std::exchange(with_leave_, {});
   for (const auto& entry : intent.leaving) with_leave_.insert(entry.first);
   names.insert(with_leave_.begin(), with_leave_.end());
@@ -84,13 +84,13 @@ void ReplicaState::adopt_leaves(const Intent& intent) {
   }
 }
 
-void ReplicaState::set_target(int target, Instant now) {
+void ReplicasState::set_target(int target, Instant now) {
   wanted_ = target;
   const int old = std::exchange(target_, clamp(target));
   if (target_ < old) hold_running(old, now);
 }
 
-void ReplicaState::hold_running(int count, Instant now) {
+void ReplicasState::hold_running(int count, Instant now) {
   if (policy().shrink_delay == 0s) return;
   while (!higher_targets_.empty() && higher_targets_.back().target <= count) {
     higher_targets_.pop_back();
@@ -98,13 +98,13 @@ void ReplicaState::hold_running(int count, Instant now) {
   higher_targets_.push_back({count, now + policy().shrink_delay});
 }
 
-void ReplicaState::protect(const BusyList& busy) {
+void ReplicasState::protect(const BusyList& busy) {
   BusyList both = busy_;
   both.add(busy, roster_);
   set_busy(std::move(both));
 }
 
-void ReplicaState::set_busy(BusyList busy) {
+void ReplicasState::set_busy(BusyList busy) {
   if (busy == busy_) return;
   busy_ = std::move(busy);
   for (const Worker* worker : roster_.all()) {
@@ -112,7 +112,7 @@ void ReplicaState::set_busy(BusyList busy) {
   }
 }
 
-void ReplicaState::derive(Worker& worker) const {
+void ReplicasState::derive(Worker& worker) const {
   const Pod& pod = worker.pod;
   if (!worker.is_retired()) {
     worker.claim = busy_.covers(worker) ? Claim::busy : Claim::idle;
@@ -123,16 +123,16 @@ void ReplicaState::derive(Worker& worker) const {
   review(worker, policy(), best_found_, latest_);
 }
 
-void ReplicaState::rederive(const Worker& worker) {
+void ReplicasState::rederive(const Worker& worker) {
   roster_.edit(worker, [&](Worker& entry) { derive(entry); });
 }
 
-Departure::Vacancy ReplicaState::vacancy_now() const {
+Departure::Vacancy ReplicasState::vacancy_now() const {
   using enum Departure::Vacancy;
   return roster_.counts().staying >= target_ ? was_surplus : left_a_gap;
 }
 
-void ReplicaState::advance(const Moment& at) {
+void ReplicasState::advance(const Moment& at) {
   while (!higher_targets_.empty() && higher_targets_.front().until <= at.now) {
     higher_targets_.pop_front();
   }
@@ -145,7 +145,7 @@ void ReplicaState::advance(const Moment& at) {
   }
 }
 
-Instant ReplicaState::next_deadline() const {
+Instant ReplicasState::next_deadline() const {
   const Instant held_until = higher_targets_.empty() ? never : higher_targets_.front().until;
   return std::min(held_until, PoolState::next_deadline());
 }

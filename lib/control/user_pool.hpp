@@ -13,7 +13,7 @@ namespace podpool {
 
 /// The life of a pool that was made from a profile: it claims its name, is kept by calls, and at
 /// its end gives up its pods, and last of all its record.
-class Tenure {
+class UserPool {
  public:
   enum class Stage : std::uint8_t {
     recalled,  // A list had its record, which is yet to be loaded.
@@ -33,10 +33,10 @@ class Tenure {
     std::function<void()> wake;
   };
 
-  explicit Tenure(Parts parts);
-  Tenure(const Tenure&) = delete;
-  Tenure& operator=(const Tenure&) = delete;
-  ~Tenure();
+  explicit UserPool(Parts parts);
+  UserPool(const UserPool&) = delete;
+  UserPool& operator=(const UserPool&) = delete;
+  ~UserPool();
 
   /// For a pool that no list has shown, before its first claim.
   void begin() { stage_ = Stage::claiming; }

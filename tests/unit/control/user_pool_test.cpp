@@ -5,17 +5,17 @@
 namespace podpool::sim {
 namespace {
 
-class TenureTest : public GroupTest {
+class UserPoolTest : public GroupTest {
  protected:
   void SetUp() override {
     GroupTest::SetUp();
     serve(work_profile);
   }
 
-  bool exists(const char* name = "pool") { return daemon->replica.find(name) != nullptr; }
+  bool exists(const char* name = "pool") { return daemon->instance.find(name) != nullptr; }
 };
 
-TEST_F(TenureTest, AShorterExpiryIsForNewPoolsOnly) {
+TEST_F(UserPoolTest, AShorterExpiryIsForNewPoolsOnly) {
   serve("profiles: {work: {max: 2, expireAfter: 5m, worker: {image: work}}}");
   run("a", "ann", 2);
   serve("profiles: {work: {max: 2, expireAfter: 5s, worker: {image: work}}}");
@@ -23,15 +23,15 @@ TEST_F(TenureTest, AShorterExpiryIsForNewPoolsOnly) {
   EXPECT_EQ(live("a"), 2);
 }
 
-TEST_F(TenureTest, TheSameOrderAgainIsTheSamePoolAndAnyOtherIsRefused) {
-  EXPECT_EQ(*make("pool", "ann"), Tenure::Claim::made);
+TEST_F(UserPoolTest, TheSameOrderAgainIsTheSamePoolAndAnyOtherIsRefused) {
+  EXPECT_EQ(*make("pool", "ann"), UserPool::Claim::made);
   serve(work_profile);
-  EXPECT_EQ(*make("pool", "ann", {{"cpu", "1"}}), Tenure::Claim::existed);
+  EXPECT_EQ(*make("pool", "ann", {{"cpu", "1"}}), UserPool::Claim::existed);
   EXPECT_EQ(make("pool", "ann", {{"cpu", "2"}}).error().kind, Refusal::Kind::conflict);
   EXPECT_EQ(make("pool", "bob").error().kind, Refusal::Kind::conflict);
 }
 
-TEST_F(TenureTest, ANameWithPodsOrStateOfAnothersIsLeftUntouched) {
+TEST_F(UserPoolTest, ANameWithPodsOrStateOfAnothersIsLeftUntouched) {
   pool.add({.name = "stray", .phase = Phase::running});
   cluster.pool("stored").store({R"({"version":1,"serial":1,"target":3,"ttlSeconds":0,
       "busyInForce":false,"retired":{},"blocks":{}})",
@@ -41,13 +41,13 @@ TEST_F(TenureTest, ANameWithPodsOrStateOfAnothersIsLeftUntouched) {
     EXPECT_EQ(make(name, "ann").error().message, fmt::format("the name '{}' is taken", name));
   }
   world.run_for(10min);
-  EXPECT_THAT(daemon->replica.pools(), IsEmpty());
+  EXPECT_THAT(daemon->instance.pools(), IsEmpty());
   EXPECT_EQ(pool.stores_received + pool.deletes_received, 0);
   EXPECT_EQ(cluster.pool("stored").stores_received, 1);
   EXPECT_EQ(cluster.pool("stored").creates_received, 0);
 }
 
-TEST_F(TenureTest, AConfiguredPoolWaitsForAUsersPoolOfItsName) {
+TEST_F(UserPoolTest, AConfiguredPoolWaitsForAUsersPoolOfItsName) {
   run("pool", "ann", 2);
   const auto before = pool.running();
   serve(std::string(work_profile) + "pools: {pool: {max: 5, min: 5, worker: {image: other}}}");
@@ -58,7 +58,7 @@ TEST_F(TenureTest, AConfiguredPoolWaitsForAUsersPoolOfItsName) {
   EXPECT_FALSE(controller().spec().origin);
 }
 
-TEST_F(TenureTest, ExpiryTakesBusyPodsFirstAndTheRecordLast) {
+TEST_F(UserPoolTest, ExpiryTakesBusyPodsFirstAndTheRecordLast) {
   pool.kubelet.stop_time = 30s;
   run("pool", "ann", 2);
   set_all_busy("pool");
@@ -73,7 +73,7 @@ TEST_F(TenureTest, ExpiryTakesBusyPodsFirstAndTheRecordLast) {
   EXPECT_EQ(pool.state.version, "");
 }
 
-TEST_F(TenureTest, NoOutageExpiresAPool) {
+TEST_F(UserPoolTest, NoOutageExpiresAPool) {
   run("pool", "ann", 2);
   daemon->process.freeze_for(1h);
   world.run_for(61min);
@@ -88,27 +88,27 @@ TEST_F(TenureTest, NoOutageExpiresAPool) {
   EXPECT_THAT(pool.running(), SizeIs(2));
 }
 
-TEST_F(TenureTest, WithoutItsProfileAPoolKeepsItsWorkersAndGetsNoMore) {
+TEST_F(UserPoolTest, WithoutItsProfileAPoolKeepsItsWorkersAndGetsNoMore) {
   run("pool", "ann", 2);
   serve("pools: {}");
   ASSERT_TRUE(scale({.target = 3}));
   world.run_for(1min);
   EXPECT_EQ(pool.creates_received + pool.deletes_received, 2);
   EXPECT_THAT(only_shortfall().message, HasSubstr("taken out of the configuration"));
-  daemon->replica.configure(model_fleet(work_profile));
+  daemon->instance.configure(model_fleet(work_profile));
   EXPECT_TRUE(runs(3, 10s));
   EXPECT_EQ(pool.deletes_received, 0);
 }
 
-TEST_F(TenureTest, AnEditedProfileMakesWorkersOutdatedAndKeepsThem) {
+TEST_F(UserPoolTest, AnEditedProfileMakesWorkersOutdatedAndKeepsThem) {
   run("pool", "ann", 2);
-  daemon->replica.configure(model_fleet("profiles: {work: {max: 20, worker: {image: newer}}}"));
+  daemon->instance.configure(model_fleet("profiles: {work: {max: 20, worker: {image: newer}}}"));
   world.run_for(1min);
   EXPECT_EQ(pool.deletes_received, 0);
   EXPECT_TRUE(controller().state().roster().find(pool.running().front())->outdated);
 }
 
-TEST_F(TenureTest, PoolsAreLimitedForEachUserAndInAll) {
+TEST_F(UserPoolTest, PoolsAreLimitedForEachUserAndInAll) {
   serve(std::string(work_profile) + "budget: {pools: 3, perUser: {pools: 2}}");
   ASSERT_TRUE(make("a1", "ann") && make("a2", "ann") && make("a2", "ann"));
   EXPECT_THAT(make("a3", "ann").error().message, HasSubstr("each user may have 2 pools"));

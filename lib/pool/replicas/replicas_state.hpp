@@ -10,9 +10,9 @@
 namespace podpool {
 
 /// A pool of alike workers, with what its scheduler has said of them: how many, and which are busy.
-class ReplicaState final : public PoolState {
+class ReplicasState final : public PoolState {
  public:
-  explicit ReplicaState(const PoolPolicy& policy)
+  explicit ReplicasState(const PoolPolicy& policy)
       : PoolState(policy), rooms_(policy.variants.size()) {}
 
   void set_policy(const PoolPolicy& fresh, Instant now) override;

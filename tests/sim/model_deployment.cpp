@@ -1,14 +1,14 @@
-#include "sim/model_replicas.hpp"
+#include "sim/model_deployment.hpp"
 
 #include <fmt/core.h>
 
 namespace podpool::sim {
 
-void ModelReplicas::restart_all(Duration downtime) {
+void ModelDeployment::restart_all(Duration downtime) {
   for (Slot& daemon : slots) restart(daemon, downtime);
 }
 
-void ModelReplicas::disturb(Duration longest_partition) {
+void ModelDeployment::disturb(Duration longest_partition) {
   Slot& daemon = any();
   if (!daemon || daemon->process.frozen()) return;
   const int kind = world_.below(5);
@@ -20,7 +20,7 @@ void ModelReplicas::disturb(Duration longest_partition) {
   if (kind == 4) cluster_.faults.outage_until = world_.now() + world_.up_to(30s);
 }
 
-void ModelReplicas::restart(Slot& daemon, Duration downtime) {
+void ModelDeployment::restart(Slot& daemon, Duration downtime) {
   daemon.reset();
   world_.after(downtime, [this, &daemon] {
     if (daemon) return;
@@ -30,11 +30,11 @@ void ModelReplicas::restart(Slot& daemon, Duration downtime) {
 }
 
 /// As the daemon does on SIGTERM.
-void ModelReplicas::stop(Slot& daemon) {
-  daemon->replica.stop_writing();
+void ModelDeployment::stop(Slot& daemon) {
+  daemon->instance.stop_writing();
   const auto same = [&daemon, number = started_, this] { return daemon && started_ == number; };
   world_.after(world_.up_to(3s), [&daemon, same] {
-    if (same() && daemon->replica.stopping()) daemon->replica.resign();
+    if (same() && daemon->instance.stopping()) daemon->instance.resign();
   });
   world_.after(4s, [this, &daemon] { restart(daemon, 1s); });
 }

@@ -1,4 +1,4 @@
-#include "control/tenure.hpp"
+#include "control/user_pool.hpp"
 
 #include <fmt/core.h>
 
@@ -10,27 +10,28 @@ Refusal name_taken(std::string_view pool) {
   return {Refusal::Kind::conflict, fmt::format("the name '{}' is taken", pool)};
 }
 
-Tenure::Tenure(Parts parts) : parts_(std::move(parts)), silence_(parts_.context.runtime.now()) {}
+UserPool::UserPool(Parts parts)
+    : parts_(std::move(parts)), silence_(parts_.context.runtime.now()) {}
 
-Tenure::~Tenure() {
+UserPool::~UserPool() {
   for (const auto& entry : claims_) {
     entry.second(Refusal{.message = "this replica stopped running the pool"});
   }
 }
 
-bool Tenure::is_stored() const {
+bool UserPool::is_stored() const {
   const auto& stored = parts_.ledger.committed().origin;
   const auto& ours = parts_.spec.origin;
   return stored && ours && stored->order == ours->order;
 }
 
-bool Tenure::name_is_taken() const {
+bool UserPool::name_is_taken() const {
   if (stage_ == Stage::claiming && parts_.ledger.damaged()) return true;
   if (is_stored() || !parts_.ledger.loaded()) return false;
   return parts_.ledger.has_stored() || parts_.state.roster().has_pods();
 }
 
-void Tenure::claim(Secrets secrets, ClaimReply reply) {
+void UserPool::claim(Secrets secrets, ClaimReply reply) {
   const Refusal ending{Refusal::Kind::conflict,
                        fmt::format("pool '{}' is being deleted", parts_.spec.name)};
   if (parts_.ledger.committed().deleting) return reply(ending);
@@ -59,13 +60,13 @@ void Tenure::claim(Secrets secrets, ClaimReply reply) {
   parts_.ledger.submit({apply, std::move(done)});
 }
 
-void Tenure::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome) {
+void UserPool::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome) {
   if (stage_ < Stage::held && is_stored()) stage_ = Stage::held;
   parts_.wake();
   claims_.extract(number).mapped()(std::move(outcome));
 }
 
-void Tenure::end(std::function<void(std::optional<Refusal>)> reply) {
+void UserPool::end(std::function<void(std::optional<Refusal>)> reply) {
   if (parts_.ledger.committed().deleting) return reply(std::nullopt);
   parts_.ledger.submit({[](Intent& staged) { return !std::exchange(staged.deleting, true); },
                         [reply = std::move(reply)](const std::optional<Trouble>& trouble) {
@@ -74,7 +75,7 @@ void Tenure::end(std::function<void(std::optional<Refusal>)> reply) {
                         }});
 }
 
-Instant Tenure::advance(bool cluster_is_away) {
+Instant UserPool::advance(bool cluster_is_away) {
   if (stage_ >= Stage::erasing) return never;
   if (is_stored()) {
     stage_ = Stage::held;
@@ -87,7 +88,7 @@ Instant Tenure::advance(bool cluster_is_away) {
   return parts_.ledger.committed().deleting ? erase(now) : expire(now, cluster_is_away);
 }
 
-Instant Tenure::expire(Instant now, bool cluster_is_away) {
+Instant UserPool::expire(Instant now, bool cluster_is_away) {
   if (cluster_is_away || !may_write() || !parts_.state.view_is_whole()) renew();
   if (const Instant due = silence_.deadline(parts_.spec.expire_after, now); now < due) return due;
 
@@ -107,7 +108,7 @@ Instant Tenure::expire(Instant now, bool cluster_is_away) {
   return never;
 }
 
-Instant Tenure::erase(Instant now) {
+Instant UserPool::erase(Instant now) {
   const PoolState& state = parts_.state;
   if (!state.view_is_whole() || state.roster().has_pods() || state.launches().size() > 0 ||
       state.creates().in_flight() > 0 || !claims_.empty() || !may_write()) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "base/backoff.hpp"
 #include "pool/roster.hpp"
@@ -10,7 +11,7 @@ namespace podpool {
 
 /// Asks why pods are slow to start where their status does not say. It asks about one at a time,
 /// ever more rarely, and takes the answer to hold for all, since they share a template.
-class Inquiry {
+class CauseLookup {
  public:
   /// The worker to ask about, and when.
   [[nodiscard]] std::pair<const Worker*, Instant> next(const Roster& roster) const {

@@ -1,4 +1,4 @@
-#include "pool/replicas/urges.hpp"
+#include "pool/replicas/leave_reasons.hpp"
 
 #include <algorithm>
 
@@ -41,8 +41,8 @@ WallTime eviction_deadline(const Pod& pod, const PoolPolicy& policy) {
   return policy.drain_timeout ? std::min(latest, deleted + *policy.drain_timeout) : latest;
 }
 
-std::optional<LeaveReason> urge_of(const Worker& worker, const PoolPolicy& policy,
-                                   std::size_t best_found, Calendar& calendar) {
+std::optional<LeaveReason> reason_to_leave_of(const Worker& worker, const PoolPolicy& policy,
+                                              std::size_t best_found, Calendar& calendar) {
   using enum LeaveReason;
   const Pod& pod = worker.pod;
   const bool runs = pod.phase == Phase::running;
@@ -63,18 +63,18 @@ std::optional<LeaveReason> urge_of(const Worker& worker, const PoolPolicy& polic
   return std::nullopt;
 }
 
-Standing standing_of(const Worker& worker, const PoolPolicy& policy, Calendar& calendar) {
+WorkerCondition condition_of(const Worker& worker, const PoolPolicy& policy, Calendar& calendar) {
   const Pod& pod = worker.pod;
   if (worker.leave && worker.leave->deadline && calendar.has_come(*worker.leave->deadline)) {
-    return Standing::overdue;
+    return WorkerCondition::overdue;
   }
-  if (pod.node_lost) return Standing::node_lost;
+  if (pod.node_lost) return WorkerCondition::node_lost;
   const bool is_kept_back = pod.phase == Phase::pending && is_fault(pod.waiting);
   if (is_kept_back && !policy.variants.empty() && !worker.outdated &&
       calendar.has_come(worker.first_seen + policy.fallback_after)) {
-    return Standing::stuck;
+    return WorkerCondition::stuck;
   }
-  return Standing::sound;
+  return WorkerCondition::normal;
 }
 
 }  // namespace
@@ -84,8 +84,8 @@ void review(Worker& worker, const PoolPolicy& policy, std::size_t best_found, co
     worker.leave->deadline = eviction_deadline(worker.pod, policy);
   }
   Calendar calendar(at);
-  worker.urge = urge_of(worker, policy, best_found, calendar);
-  worker.standing = standing_of(worker, policy, calendar);
+  worker.reason_to_leave = reason_to_leave_of(worker, policy, best_found, calendar);
+  worker.condition = condition_of(worker, policy, calendar);
   worker.review_at = calendar.next();
 }
 

@@ -10,9 +10,9 @@
 namespace podpool {
 
 /// One copy of the daemon: its part in the election, and the pools while it leads.
-class Replica {
+class Instance {
  public:
-  Replica(Runtime& runtime, Backend& backend, Metrics& metrics, FleetSpec spec);
+  Instance(Runtime& runtime, Backend& backend, Metrics& metrics, FleetSpec spec);
 
   /// Call one of these two, once.
   void lead_alone();
@@ -29,9 +29,9 @@ class Replica {
   [[nodiscard]] std::optional<Trouble> why_not_serving() const;
   [[nodiscard]] const LeaderAddress* other_leader() const;
   /// For a request about no pool, about one, and about all.
-  [[nodiscard]] Vantage vantage() const;
-  [[nodiscard]] Vantage vantage_on(std::string_view pool) const;
-  [[nodiscard]] Vantage vantage_on_all() const;
+  [[nodiscard]] Leadership leadership() const;
+  [[nodiscard]] Leadership leadership_of(std::string_view pool) const;
+  [[nodiscard]] Leadership leadership_of_all() const;
   /// Empty if requests can be served, here or by the leader.
   [[nodiscard]] std::optional<std::string> why_not_ready() const;
 
