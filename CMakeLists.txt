@@ -5,6 +5,9 @@ project(podpool VERSION 0.1.0 LANGUAGES CXX
 option(PODPOOL_TESTS "Build the C++ tests, if GoogleTest is installed" ON)
 option(PODPOOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PODPOOL_WERROR "Treat warnings as errors" OFF)
+# Most of a file's time goes to library headers and their templates, which a batch shares.
+option(CMAKE_UNITY_BUILD "Compile each layer's files together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -5,8 +5,7 @@ set -euo pipefail
 source scripts/common.sh
 
 need_packages python3-pytest python3-yaml curl openssl
-# Compiling files in batches halves the time.
-compiler="-DCMAKE_CXX_COMPILER=g++ -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON"
+compiler="-DCMAKE_CXX_COMPILER=g++ -DCMAKE_BUILD_TYPE=None"
 build_in build-sanitize "$compiler -DPODPOOL_SANITIZE=ON -DPODPOOL_WERROR=ON" podpool unit_tests simulation
 export PODPOOL_BINARY=$PWD/build-sanitize/podpool
 
