@@ -27,30 +27,23 @@ void write_names(JsonWriter& out, std::string_view key, const std::vector<std::s
   out.close(']');
 }
 
-void write_leaving(JsonWriter& out, const Roster& roster) {
+void write_leaving(JsonWriter& out, const PoolStatus& status) {
   out.key("leaving").open('[');
-  for (const Worker* worker : roster.leaving()) {
-    const Leave& leave = *worker->leave;
-    out.open('{').member("name", worker->pod.name).member("reason", name_of(leave.reason));
+  for (const auto& [name, leave] : status.leaving) {
+    out.open('{').member("name", name).member("reason", name_of(leave.reason));
     out.member("deadline",
                leave.deadline ? std::optional(format_timestamp(*leave.deadline)) : std::nullopt);
     out.member("due", leave.phase == LeavePhase::due).close('}');
   }
-  out.close(']').member("queuedToLeave", roster.counts().queued);
+  out.close(']').member("queuedToLeave", status.queued_to_leave);
 }
 
-void write_variants(JsonWriter& out, const PoolController& pool) {
-  const auto& variants = pool.spec().policy.variants;
+void write_variants(JsonWriter& out, const PoolStatus& status) {
   out.key("variants").open('[');
-  for (std::size_t i = 0; i < variants.size(); ++i) {
-    const VariantRoom& room =
-        dynamic_cast<const ReplicasController&>(pool).replicas().rooms().at(i);
-    out.open('{').member("name", variants[i].name).member("max", variants[i].max);
-    out.member("workers", pool.state().roster().counts(i).occupying);
-    out.member("reason",
-               room.is_lacking() ? std::optional(name_of(room.trouble().reason)) : std::nullopt);
-    out.member("message", room.is_lacking() ? unless_empty(room.trouble().message) : std::nullopt)
-        .close('}');
+  for (const auto& [name, max, workers, lack] : status.variants) {
+    out.open('{').member("name", name).member("max", max).member("workers", workers);
+    out.member("reason", lack ? std::optional(name_of(lack->reason)) : std::nullopt);
+    out.member("message", lack ? unless_empty(lack->message) : std::nullopt).close('}');
   }
   out.close(']');
 }
@@ -87,11 +80,11 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   }
   out.close(']').member("held", status.held).member("failing", status.failing);
   out.member("problem", status.problem ? unless_empty(status.problem->message) : std::nullopt);
-  write_leaving(out, pool.state().roster());
-  write_variants(out, pool);
+  write_leaving(out, status);
+  write_variants(out, status);
   write_origin(out, pool);
   out.member("share", pool.state().allowance().share);
-  if (const auto holder = pool.holder()) {
+  if (const auto& holder = status.holder) {
     out.key("holder").open('{').member("caller", holder->caller);
     out.member("silentSeconds", holder->silence / 1s).close('}');
   } else {

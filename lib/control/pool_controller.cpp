@@ -72,7 +72,10 @@ void PoolController::excuse_silence() {
 
 PoolStatus PoolController::status() const {
   const Health current = health();
-  return status_of(*state_, intent().deleting ? 0 : target(), current, why_no_more_pods(current));
+  PoolStatus status =
+      status_of(*state_, intent().deleting ? 0 : target(), current, why_no_more_pods(current));
+  complete(status);
+  return status;
 }
 
 Trouble PoolController::why_no_more_pods(const Health& health) const {
@@ -103,12 +106,8 @@ bool PoolController::writing() const {
 
 PoolSample PoolController::sample() const {
   const Instant now = context_.runtime.now();
-  PoolSample sample{spec_.name, status(), spec_.policy.max, now - watch_heard_at_.value_or(now),
-                    reporter_.counters()};
-  for (std::size_t i = 0; i < spec_.policy.variants.size(); ++i) {
-    sample.variants[spec_.policy.variants[i].name] = state_->roster().counts(i).occupying;
-  }
-  return sample;
+  return {spec_.name, status(), spec_.policy.max, now - watch_heard_at_.value_or(now),
+          reporter_.counters()};
 }
 
 void PoolController::on_list_started() { state_->on_list_started(context_.runtime.now()); }

@@ -50,7 +50,6 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] PodReader& reader() { return *reader_; }
   [[nodiscard]] Health health() const;
   [[nodiscard]] PoolStatus status() const;
-  [[nodiscard]] virtual std::optional<Holder> holder() const { return std::nullopt; }
   /// Why a request is not even worth waiting with.
   [[nodiscard]] std::optional<Refusal> refusal() const;
 
@@ -72,6 +71,8 @@ class PoolController : private PodListener, private Ledger::Client {
 
   /// Stands in while nothing is stored.
   [[nodiscard]] virtual Intent first_intent() const { return {}; }
+  /// Adds what only this mode has.
+  virtual void complete(PoolStatus& /*status*/) const {}
   virtual void on_started() {}
   virtual void on_resumed() {}
   /// The pool is being deleted, so no worker is to be spared.

@@ -22,7 +22,7 @@ void log_new_leaves(const std::string& pool, const Intent& intent, const Roster&
 
 ReplicasController::ReplicasController(PoolContext& context, const PoolSpec& spec)
     : PoolController(context, spec, std::make_unique<ReplicasState>(spec.policy)),
-      replicas_(static_cast<ReplicasState&>(mutable_state())) {}
+      state_(static_cast<ReplicasState&>(mutable_state())) {}
 
 void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
@@ -39,7 +39,7 @@ void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
   };
   const auto call = std::make_shared<Call>(Call{std::move(request)});
   if (call->request.busy) {
-    call->busy.emplace(*call->request.busy, replicas_.roster());
+    call->busy.emplace(*call->request.busy, state_.roster());
     call->busy_list_number = promising ? ++busy_lists_received_ : busy_lists_received_;
   }
 
@@ -53,9 +53,9 @@ void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
       // A newer list that is still waiting must not be undone; it will replace this one.
       if (call->busy_list_number == busy_lists_received_) {
         busy_list_known_ = !call->busy->empty();
-        replicas_.set_busy(std::move(*call->busy));
+        state_.set_busy(std::move(*call->busy));
       } else {
-        replicas_.protect(*call->busy);
+        state_.protect(*call->busy);
       }
       call->busy.reset();
       mark_dirty();
@@ -64,7 +64,7 @@ void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
   };
   ledger().submit({change, std::move(done)});
   // Its workers are busy now, whether or not the request is ever stored.
-  if (promising && call->busy) replicas_.protect(*call->busy);
+  if (promising && call->busy) state_.protect(*call->busy);
 }
 
 Result<ScaleEffect, Refusal> ReplicasController::apply(const ScaleRequest& request,
@@ -81,7 +81,7 @@ Result<ScaleEffect, Refusal> ReplicasController::apply(const ScaleRequest& reque
     case Admission::admitted:
       break;
   }
-  auto effect = apply_scale(staged, request, replicas_, context().moment());
+  auto effect = apply_scale(staged, request, state_, context().moment());
   note_holder_alive(request, staged);
   if (effect) renew_ttl();
   return effect;
@@ -104,10 +104,11 @@ Duration ReplicasController::silence_of_holder(const Intent& intent) const {
   return context().runtime.now() - std::max(listening_since_, heard ? heard_at : Instant::min());
 }
 
-std::optional<Holder> ReplicasController::holder() const {
+void ReplicasController::complete(PoolStatus& status) const {
   const Duration silence = started() ? silence_of_holder(intent()) : Duration();
-  if (!is_in_force(intent().hold, silence)) return std::nullopt;
-  return Holder{intent().hold->caller, silence};
+  if (is_in_force(intent().hold, silence)) status.holder = {intent().hold->caller, silence};
+  status.queued_to_leave = state_.replicas().counts().queued;
+  status.variants = state_.variant_statuses();
 }
 
 void ReplicasController::start_listening() {
@@ -124,7 +125,7 @@ void ReplicasController::drain(DrainRequest request, Reply<DrainEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
   const auto outcome = std::make_shared<Result<DrainEffect, Refusal>>();
   ledger().submit({[this, outcome, request = std::move(request)](Intent& staged) {
-                     *outcome = apply_drain(staged, request, replicas_, context().runtime.now());
+                     *outcome = apply_drain(staged, request, state_, context().runtime.now());
                      return outcome->has_value() && (*outcome)->changed;
                    },
                    [outcome, reply = std::move(reply)](const std::optional<Trouble>& trouble) {
@@ -134,10 +135,10 @@ void ReplicasController::drain(DrainRequest request, Reply<DrainEffect> reply) {
 }
 
 Instant ReplicasController::store_own_changes(Instant now) {
-  if (next_leave_steps(replicas_, context().runtime.wall_time()).empty()) return expire_ttl(now);
+  if (next_leave_steps(state_, context().runtime.wall_time()).empty()) return expire_ttl(now);
   submit_own_change(
       [this](Intent& staged) {
-        return take_leave_steps(staged, replicas_, context().runtime.wall_time());
+        return take_leave_steps(staged, state_, context().runtime.wall_time());
       },
       [] {});
   return never;
@@ -157,16 +158,16 @@ Instant ReplicasController::expire_ttl(Instant now) {
         log::warn("the TTL ran out with no scale call", {{"pool", spec().name}});
         ttl_ran_out_ = true;
         busy_list_known_ = false;
-        replicas_.set_busy({});
+        state_.set_busy({});
       });
   return never;
 }
 
-Intent ReplicasController::first_intent() const { return podpool::first_intent(replicas_); }
+Intent ReplicasController::first_intent() const { return podpool::first_intent(state_); }
 
 void ReplicasController::on_started() {
-  replicas_.start(intent(), context().moment());
-  if (intent().busy_in_force) replicas_.protect(BusyList::of_all_that_ran());
+  state_.start(intent(), context().moment());
+  if (intent().busy_in_force) state_.protect(BusyList::of_all_that_ran());
   start_listening();
 }
 
@@ -174,59 +175,55 @@ void ReplicasController::on_started() {
 void ReplicasController::on_resumed() { start_listening(); }
 
 void ReplicasController::on_intent_changed(Source source) {
-  const int before = replicas_.asked();
-  log_new_leaves(spec().name, intent(), replicas_.roster());
-  replicas_.adopt(intent(), context().moment());
+  const int before = state_.asked();
+  log_new_leaves(spec().name, intent(), state_.roster());
+  state_.adopt(intent(), context().moment());
   if (source == Source::other_writer) {
     listening_since_ = context().runtime.now();
-    if (intent().busy_in_force && !busy_list_known_) replicas_.protect(BusyList::of_all_that_ran());
-  } else if (replicas_.asked() != before) {
-    log::info("target changed",
-              {{"pool", spec().name}, {"from", before}, {"to", replicas_.asked()}});
+    if (intent().busy_in_force && !busy_list_known_) state_.protect(BusyList::of_all_that_ran());
+  } else if (state_.asked() != before) {
+    log::info("target changed", {{"pool", spec().name}, {"from", before}, {"to", state_.asked()}});
   }
 }
 
 int ReplicasController::target() const {
-  if (started()) return replicas_.asked();
+  if (started()) return state_.asked();
   // The best that is known. Zero would say that the pool is meant to be empty.
-  return ledger().has_stored() ? replicas_.clamp(intent().target) : first_intent().target;
+  return ledger().has_stored() ? state_.clamp(intent().target) : first_intent().target;
 }
 
 Demand ReplicasController::demand() const {
-  const Roster::Counts& counts = replicas_.roster().counts();
-  const int wanted = std::min(replicas_.asked(), replicas_.max_pods());
+  const Roster::Counts& counts = state_.roster().counts();
+  const int wanted = std::min(state_.asked(), state_.max_pods());
   const int probes = wanted > 0 && !spec().policy.variants.empty() ? 1 : 0;
-  const int overlapping = wanted + counts.leaving - counts.yielding + probes;
+  const int overlapping = wanted + counts.leaving - state_.replicas().counts().yielding + probes;
   // A user could otherwise make pools for the sake of their minimums.
   const int floor = spec().origin ? 0 : std::min(spec().policy.min, wanted);
-  return {floor, wanted,
-          std::max(replicas_.committed(), std::min(overlapping, replicas_.max_pods()))};
+  return {floor, wanted, std::max(state_.committed(), std::min(overlapping, state_.max_pods()))};
 }
 
 Trouble ReplicasController::obstacle(const Health& health) const {
-  const int places = replicas_.capacity() - replicas_.committed();
-  const int ceiling =
-      replicas_.committed() + std::min(places, replicas_.target() - replicas_.counted());
-  Trouble obstacle = obstacle_to_growth(replicas_, ceiling, health);
+  const int places = state_.capacity() - state_.committed();
+  const int ceiling = state_.committed() + std::min(places, state_.target() - state_.counted());
+  Trouble obstacle = obstacle_to_growth(state_, ceiling, health);
   if (obstacle.reason != Reason::starting || health.hold || places > 0) return obstacle;
-  if (replicas_.roster().counts().leaving > 0) {
+  if (state_.roster().counts().leaving > 0) {
     return {Reason::paced, "the pool is at its max, so workers that are leaving must go first"};
   }
-  return replicas_.max_pods() < replicas_.asked()
-             ? Trouble{Reason::paced, "every variant is at its max"}
-             : obstacle;
+  return state_.max_pods() < state_.asked() ? Trouble{Reason::paced, "every variant is at its max"}
+                                            : obstacle;
 }
 
 Plan ReplicasController::plan(Instant now) const {
-  return plan_replicas(replicas_, ledger().staged().target, now);
+  return plan_replicas(state_, ledger().staged().target, now);
 }
 
 bool ReplicasController::still_wanted(const Plan::Create& create) const {
-  return create_still_wanted(replicas_, create);
+  return create_still_wanted(state_, create);
 }
 
 bool ReplicasController::still_wanted(const Worker& victim) const {
-  return delete_still_wanted(replicas_, victim);
+  return delete_still_wanted(state_, victim);
 }
 
 }  // namespace podpool

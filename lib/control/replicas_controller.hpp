@@ -14,14 +14,13 @@ class ReplicasController final : public PoolController {
 
   void scale(ScaleRequest request, Reply<ScaleEffect> reply);
   void drain(DrainRequest request, Reply<DrainEffect> reply);
-  [[nodiscard]] const ReplicasState& replicas() const { return replicas_; }
-  [[nodiscard]] std::optional<Holder> holder() const override;
 
  private:
   [[nodiscard]] Intent first_intent() const override;
+  void complete(PoolStatus& status) const override;
   void on_started() override;
   void on_resumed() override;
-  void forget_busy_list() override { replicas_.set_busy({}); }
+  void forget_busy_list() override { state_.set_busy({}); }
   void on_intent_changed(Source source) override;
   Instant store_own_changes(Instant now) override;
   [[nodiscard]] int target() const override;
@@ -39,7 +38,7 @@ class ReplicasController final : public PoolController {
   void start_listening();
   void renew_ttl();
 
-  ReplicasState& replicas_;
+  ReplicasState& state_;
   Instant last_call_;        // The TTL runs from here.
   Instant listening_since_;  // Silence before this may have been our own deafness.
   std::pair<std::string, Instant> holder_heard_;  // Who, and when.

@@ -47,13 +47,15 @@ void add_shortfall(const PoolSample& pool, Series out) {
 }
 
 void add_leaving(const PoolSample& pool, Series out) {
-  for (std::size_t i = 0; i < leave_reason_names.size(); ++i) {
-    out.add(pool.status.leaving.at(i), "reason", leave_reason_names.at(i));
+  for (const std::string_view reason : leave_reason_names) {
+    const auto has_reason = [&](const Leaver& one) { return name_of(one.leave.reason) == reason; };
+    out.add(std::ranges::count_if(pool.status.leaving, has_reason), "reason", reason);
   }
 }
 
 void add_variants(const PoolSample& pool, Series out) {
-  for (const auto& [name, workers] : pool.variants) out.add(workers, "variant", name);
+  for (const auto& variant : pool.status.variants)
+    out.add(variant.workers, "variant", variant.name);
 }
 
 void add_pools(const PoolSample& pool, Series out) {
@@ -149,8 +151,12 @@ PoolSample& PoolSample::operator+=(const PoolSample& pool) {
     if (sum == status.shortfall.end()) sum = status.shortfall.insert(sum, {part.reason});
     sum->workers += part.workers;
   }
-  for (const auto& [variant, workers] : pool.variants) variants[variant] += workers;
-  add_each(status.leaving, pool.status.leaving);
+  for (const VariantStatus& part : pool.status.variants) {
+    auto sum = std::ranges::find(status.variants, part.name, &VariantStatus::name);
+    if (sum == status.variants.end()) sum = status.variants.insert(sum, {part.name});
+    sum->workers += part.workers;
+  }
+  std::ranges::copy(pool.status.leaving, std::back_inserter(status.leaving));
   status.target += pool.status.target;
   status.held = status.held || pool.status.held;
   max = std::max(max, pool.max);

@@ -38,8 +38,7 @@ struct PoolSample {
   int max = 0;
   Duration watch_age{};
   PoolCounters counters;
-  std::map<std::string_view, int> variants;  // Each with its live workers.
-  std::optional<int> pools;                  // Set for a profile.
+  std::optional<int> pools;  // Set for a profile.
 };
 
 /// In the Prometheus text format.

@@ -112,7 +112,7 @@ bool is_still_unmade(const PoolState& state, const std::string& name) {
 
 bool may_still_delete(const Worker& worker) {
   return !worker.is_gone() &&
-         (!worker.pod.live() || !worker.is_busy() || worker.condition == WorkerCondition::overdue);
+         (!worker.pod.live() || !worker.is_busy() || worker.exit == Exit::at_once);
 }
 
 }  // namespace podpool

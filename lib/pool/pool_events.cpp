@@ -60,7 +60,10 @@ void take_pod(Worker& entry, Pod pod, Instant now) {
   }
   // Its start begins when its gate is lifted.
   if (entry.pod.waiting == Reason::gated && pod.waiting != Reason::gated) entry.first_seen = now;
-  if (is_eviction(entry, pod)) entry.leave = Leave{LeaveReason::evicted, LeavePhase::due};
+  if (is_eviction(entry, pod)) {
+    entry.evicted = true;
+    entry.exit = Exit::when_idle;
+  }
   entry.pod = std::move(pod);
 }
 
@@ -225,7 +228,7 @@ void PoolState::on_lookup_reply(Lookup found, Instant now) {
 
 Pacer::Ticket PoolState::on_delete_sent(const Worker& worker, DeleteReason reason, Instant now) {
   invariant(worker.removal == Removal::none, "a pod has one delete at a time");
-  invariant(!worker.is_busy() || !worker.pod.live() || worker.condition == WorkerCondition::overdue,
+  invariant(!worker.is_busy() || !worker.pod.live() || worker.exit == Exit::at_once,
             "no busy worker is deleted before its deadline");
   roster_.edit(worker, [&](Worker& entry) {
     entry.removal = Removal::sent;

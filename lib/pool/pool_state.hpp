@@ -9,6 +9,7 @@
 #include "pool/cause_lookup.hpp"
 #include "pool/crash_loop.hpp"
 #include "pool/failure_streak.hpp"
+#include "pool/intent.hpp"
 #include "pool/launches.hpp"
 #include "pool/pacer.hpp"
 #include "pool/policy.hpp"
@@ -106,6 +107,10 @@ class PoolState {
   [[nodiscard]] const CrashLoop& crash_loop() const { return crash_loop_; }
   [[nodiscard]] CauseLookup& cause_lookup() { return cause_lookup_; }
   [[nodiscard]] const CauseLookup& cause_lookup() const { return cause_lookup_; }
+  /// Of a worker that is leaving. Eviction is the one reason that every mode knows.
+  [[nodiscard]] virtual Leave leave_of(const Worker& /*worker*/) const {
+    return {LeaveReason::evicted, LeavePhase::due};
+  }
   /// Of a pending worker: by its status, or else by what was found out.
   [[nodiscard]] Trouble why_waiting(const Worker& worker) const;
   /// Set while workers keep failing, quickly or slowly.
@@ -120,7 +125,7 @@ class PoolState {
 
  protected:
   /// Sets what follows from a worker's pod, the pool's own settings and `latest_`.
-  virtual void derive(Worker& /*worker*/) const {}
+  virtual void derive(Worker& /*worker*/) {}
   virtual void on_started_running(const Worker& /*worker*/) {}
   virtual void on_ended_early(const Worker& /*worker*/, const Moment& /*at*/) {}
   /// Whether another would be made in its place, so that an early end can repeat without end.

@@ -9,16 +9,11 @@ namespace podpool {
 namespace {
 
 std::tuple<int, int, int> worth(const Worker& worker) {
-  const int variant = -worker.variant;
-  if (worker.pod.phase == Phase::pending) return {worker.pod.node.empty() ? 0 : 1, variant, 0};
-  if (worker.condition == WorkerCondition::node_lost) return {2, variant, 0};
-  if (!worker.pod.ready) return {3, variant, 0};
-  return {3, variant, worker.outdated ? 1 : 2};
-}
-
-auto leave_order(const Worker& worker) {
-  return std::tuple(!worker.is_of_no_use(), worker.reason_to_leave, -worker.variant,
-                    worker.is_busy(), worker.serial);
+  const int rank = -worker.rank;
+  if (worker.pod.phase == Phase::pending) return {worker.pod.node.empty() ? 0 : 1, rank, 0};
+  if (worker.pod.node_lost) return {2, rank, 0};
+  if (!worker.pod.ready) return {3, rank, 0};
+  return {3, rank, worker.outdated ? 1 : 2};
 }
 
 }  // namespace
@@ -26,10 +21,6 @@ auto leave_order(const Worker& worker) {
 bool Roster::ByExpendability::operator()(const Worker* a, const Worker* b) const {
   return std::tuple(worth(*a), b->pod.created, b->serial) <
          std::tuple(worth(*b), a->pod.created, a->serial);
-}
-
-bool Roster::ByReasonToLeave::operator()(const Worker* a, const Worker* b) const {
-  return leave_order(*a) < leave_order(*b);
 }
 
 bool Roster::ByDeadline::operator()(const Worker* a, const Worker* b) const {
@@ -85,6 +76,7 @@ const Worker& Roster::add(Worker worker) {
 
 void Roster::erase(const Worker& worker) {
   index(worker, false);
+  if (observer_ != nullptr) observer_->on_erased(worker);
   workers_.erase(workers_.find(worker.pod.name));
 }
 
@@ -107,16 +99,11 @@ void Roster::tally(const Worker& worker, int step) {
   count(counts_.staying, worker.stays());
   count(counts_.starting, worker.occupies() && !worker.was_ready());
   count(counts_.busy, worker.occupies() && worker.is_busy());
-  count(counts_.lost, worker.stays() && worker.condition == WorkerCondition::node_lost);
+  count(counts_.lost, worker.stays() && worker.pod.node_lost);
   count(counts_.settled, worker.stays() && worker.was_ready() && worker.proven_at == never);
   count(counts_.leaving, worker.occupies() && worker.is_leaving());
-  count(counts_.recalled, worker.occupies() && worker.is_recalled());
-  count(counts_.yielding, worker.is_yielding());
   count(counts_.unpriced, worker.takes_room() && !pod.requests);
   if (worker.takes_room() && pod.requests) requested_ += *pod.requests * step;
-  count(counts_.queued, worker.stays() && worker.leave);
-  count(by_variant_.at(worker.variant).occupying, worker.occupies());
-  count(by_variant_.at(worker.variant).pending, worker.is_pending());
 }
 
 void Roster::index(const Worker& worker, bool adding) {
@@ -132,6 +119,7 @@ void Roster::index(const Worker& worker, bool adding) {
             "a postponed delete has its time");
 
   tally(worker, step);
+  if (observer_ != nullptr) observer_->index(worker, step);
 
   const bool deletable = !worker.is_gone() && !pod.terminating && worker.removal == Removal::none;
   const bool idle = worker.stays() && !worker.is_busy();
@@ -142,8 +130,6 @@ void Roster::index(const Worker& worker, bool adding) {
   list(to_purge_, deletable && (worker.is_retired() || worker.is_free_to_leave() ||
                                 pod.phase == Phase::succeeded || stale));
   list(leaving_, worker.is_leaving());
-  list(should_leave_, worker.stays() && worker.reason_to_leave);
-  list(stuck_, idle && worker.condition == WorkerCondition::stuck);
   list(to_release_, worker.is_held() && worker.release == Release::none &&
                         (!worker.is_leaving() || worker.is_free_to_leave()));
   list(failed_, deletable && !worker.is_retired() && pod.phase == Phase::failed);

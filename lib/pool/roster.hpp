@@ -9,7 +9,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "pool/policy.hpp"
 #include "pool/worker.hpp"
 
 namespace podpool {
@@ -29,26 +28,23 @@ class Roster {
     int lost = 0;      // Not leaving yet, but their node has stopped reporting.
     int settled = 0;   // They stay, were ready, and have run for long enough to be trusted.
     int leaving = 0;   // Of those that occupy.
-    int recalled = 0;  // Of those that are leaving: their reason has passed, and so may they stay.
-    int yielding = 0;  // Of those that are leaving.
     int unpriced = 0;  // They take room, and do not say how much.
-    int queued = 0;    // Asked to leave, and waiting for their turn.
   };
-  struct VariantCounts {
-    int occupying = 0;
-    int pending = 0;
+  /// Lets a mode keep records, counts and orders of its own.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    /// With -1 before each change, and with 1 after it.
+    virtual void index(const Worker& worker, int step) = 0;
+    virtual void on_erased(const Worker& worker) = 0;
   };
 
   struct ByArrival {
     bool operator()(const Worker* a, const Worker* b) const { return a->serial < b->serial; }
   };
-  /// Unscheduled, starting, lost; then by variant, the worst first: unready, outdated, idle.
+  /// Unscheduled, starting, lost; then by rank, the highest first: unready, outdated, idle.
   /// Within each, the newest first.
   struct ByExpendability {
-    bool operator()(const Worker* a, const Worker* b) const;
-  };
-  /// The most pressing first; and within each reason, by variant, and the idle before the busy.
-  struct ByReasonToLeave {
     bool operator()(const Worker* a, const Worker* b) const;
   };
   struct ByFirstSight {
@@ -62,6 +58,9 @@ class Roster {
   Roster() = default;
   Roster(const Roster&) = delete;
   Roster& operator=(const Roster&) = delete;
+
+  /// Before the first worker is added.
+  void set_observer(Observer& observer) { observer_ = &observer; }
 
   [[nodiscard]] const Worker* find(std::string_view name) const;
   /// The workers that hold this IP or lately did.
@@ -86,15 +85,9 @@ class Roster {
   }
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
-  [[nodiscard]] const VariantCounts& counts(std::size_t variant) const {
-    return by_variant_.at(variant);
-  }
   /// By those that take room, and say how much.
   [[nodiscard]] const Resources& requested() const { return requested_; }
   [[nodiscard]] const Queue& leaving() const { return leaving_; }
-  /// Those that stay, but ought to leave.
-  [[nodiscard]] const auto& should_leave() const { return should_leave_; }
-  [[nodiscard]] const Queue& stuck() const { return stuck_; }
   /// Those whose drain hook should be ended now.
   [[nodiscard]] const Queue& to_release() const { return to_release_; }
   /// Those that a shrink may take.
@@ -146,12 +139,10 @@ class Roster {
   std::set<const Worker*, ByFirstSight> unstarted_;
   Queue unexplained_;
   Queue leaving_;
-  std::set<const Worker*, ByReasonToLeave> should_leave_;
-  Queue stuck_;
   Queue to_release_;
-  std::array<VariantCounts, max_variants> by_variant_{};
   std::array<std::map<std::string, int>, reason_names.size()> messages_;
   std::array<int, reason_names.size()> waiting_{};
+  Observer* observer_ = nullptr;
   Counts counts_;
   Resources requested_;
   std::uint64_t next_serial_ = 1;

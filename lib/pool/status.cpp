@@ -101,7 +101,7 @@ PoolStatus status_of(const PoolState& state, int target, const Health& health,
       std::ranges::count(status.shortfall, Reason::workers_failing, &Shortfall::reason) > 0;
   if (!status.problem && !is_told) status.problem = failure;
   for (const Worker* worker : state.roster().leaving()) {
-    ++status.leaving.at(static_cast<std::size_t>(worker->leave->reason));
+    status.leaving.push_back({worker->pod.name, state.leave_of(*worker)});
   }
   return status;
 }

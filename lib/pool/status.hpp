@@ -27,11 +27,26 @@ struct Holder {
   Duration silence{};
 };
 
+struct Leaver {
+  std::string name;
+  Leave leave;
+};
+
+struct VariantStatus {
+  std::string_view name;
+  int max = 0;
+  int workers = 0;
+  std::optional<Trouble> lack;  // Why it last had no room, until it has.
+};
+
 struct PoolStatus {
   int target = 0;
   Roster::Counts counts;
-  std::vector<Shortfall> shortfall;                      // Adds up to max(0, target - running).
-  std::array<int, leave_reason_names.size()> leaving{};  // By reason.
+  std::vector<Shortfall> shortfall;  // Adds up to max(0, target - running).
+  std::vector<Leaver> leaving;
+  int queued_to_leave = 0;
+  std::vector<VariantStatus> variants;
+  std::optional<Holder> holder;
   std::optional<Trouble> problem;
   bool held = false;
   bool failing = false;  // Its workers keep failing.

@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "base/time.hpp"
-#include "pool/intent.hpp"
 #include "pool/pod.hpp"
 
 namespace podpool {
@@ -32,12 +31,12 @@ enum class Removal : std::uint8_t {
 /// How far the end of a terminating pod's drain hook has come.
 enum class Release : std::uint8_t { none, sent, postponed, over };
 
-/// What the passing of time has shown of a worker.
-enum class WorkerCondition : std::uint8_t {
-  normal,
-  stuck,  // It has been kept from starting for so long that another variant should be tried.
-  node_lost,
-  overdue,  // It is leaving, and its deadline has passed.
+/// How far a live worker is on its way out. The pool's mode decides that.
+enum class Exit : std::uint8_t {
+  none,
+  planned,  // It no longer counts, but works on.
+  when_idle,
+  at_once,
 };
 
 enum class Presence : std::uint8_t {
@@ -64,22 +63,20 @@ struct Worker {
   Instant first_seen;
   Instant proven_at = never;  // While it is young: when it will have run for `proving_time`.
   Instant postponed_until = never;
-  Instant review_at =
-      never;  // When time alone may change its `reason_to_leave` or its `condition`.
+  Instant review_at = never;  // When time alone may change what the pool's mode makes of it.
   Instant release_again_at = never;
-  std::optional<Leave> leave;
-  std::optional<LeaveReason> reason_to_leave;  // Why it ought to leave, as things stand.
-  Departure departure;                         // Unless it is live.
-  std::uint32_t listing = 0;                   // The last list or later event that showed it.
+  Departure departure;        // Unless it is live.
+  std::uint32_t listing = 0;  // The last list or later event that showed it.
   Presence presence = Presence::live;
   Maturity maturity = Maturity::created;
   Claim claim = Claim::idle;
   Removal removal = Removal::none;
   DeleteReason delete_reason = DeleteReason::shrink;
   Release release = Release::none;
-  WorkerCondition condition = WorkerCondition::normal;
+  Exit exit = Exit::none;
   std::uint8_t releases_tried = 0;
-  std::uint8_t variant = 0;
+  std::uint8_t rank = 0;  // Of workers that are otherwise equal, a shrink takes the highest first.
+  bool evicted = false;   // Someone else is deleting it, and it was still wanted.
   bool outdated = false;
 
   [[nodiscard]] bool has_left() const { return presence != Presence::live; }
@@ -100,15 +97,8 @@ struct Worker {
 
   /// It is on its way out though still wanted, so it does not count, and is replaced.
   [[nodiscard]] bool is_leaving() const {
-    return leave && leave->phase != LeavePhase::queued && !is_gone() && !pod.finished() &&
-           (occupies() || leave->reason == LeaveReason::evicted);
+    return exit != Exit::none && !is_gone() && !pod.finished() && (occupies() || evicted);
   }
-
-  /// It is leaving so that another pool can have its place, and so is not replaced.
-  [[nodiscard]] bool is_yielding() const {
-    return occupies() && is_leaving() && leave->reason == LeaveReason::budget;
-  }
-
   /// It takes up room in the cluster, as a terminating pod still does.
   [[nodiscard]] bool takes_room() const { return !is_gone() && !pod.finished(); }
 
@@ -117,18 +107,12 @@ struct Worker {
     return occupies() && removal == Removal::none && !is_retired() && !is_leaving();
   }
 
-  [[nodiscard]] bool is_recalled() const {
-    return is_leaving() && leave->phase == LeavePhase::awaiting && !reason_to_leave &&
-           !is_retired();
-  }
-
   /// It has never been ready and has no work, so nothing is lost if it goes at once.
   [[nodiscard]] bool is_of_no_use() const { return !was_ready() && (!is_busy() || !has_run()); }
 
   /// It may go now, as far as its own leaving is concerned.
   [[nodiscard]] bool is_free_to_leave() const {
-    return is_leaving() && leave->phase == LeavePhase::due &&
-           (!is_busy() || condition == WorkerCondition::overdue);
+    return is_leaving() && (exit == Exit::at_once || (exit == Exit::when_idle && !is_busy()));
   }
 
   /// Its pod is being deleted, and a drain hook may be keeping SIGTERM from it.
@@ -152,7 +136,7 @@ struct Worker {
 
   [[nodiscard]] bool is_running() const {
     return occupies() && !is_retired() && !is_leaving() && pod.phase == Phase::running &&
-           condition != WorkerCondition::node_lost;
+           !pod.node_lost;
   }
 };
 

@@ -76,7 +76,7 @@ BUGS = {
     ),
     "a busy leaver goes before its deadline": (
         "lib/pool/replicas/leave_reasons.cpp",
-        "calendar.has_come(*worker.leave->deadline)",
+        "calendar.has_come(*leave->deadline)",
         "true",
     ),
     "replacements pass max": (
@@ -85,9 +85,9 @@ BUGS = {
         "return 2 * most;",
     ),
     "a worker on a lost node counts as running": (
-        "lib/pool/replicas/leave_reasons.cpp",
-        "if (pod.node_lost) return WorkerCondition::node_lost;",
-        "",
+        "lib/pool/roster.cpp",
+        "worker.stays() && worker.pod.node_lost",
+        "false",
     ),
     "a cut-off leader keeps its callers": (
         "lib/election/routing.cpp",

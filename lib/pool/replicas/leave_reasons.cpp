@@ -41,8 +41,10 @@ WallTime eviction_deadline(const Pod& pod, const PoolPolicy& policy) {
   return policy.drain_timeout ? std::min(latest, deleted + *policy.drain_timeout) : latest;
 }
 
-std::optional<LeaveReason> reason_to_leave_of(const Worker& worker, const PoolPolicy& policy,
-                                              std::size_t best_found, Calendar& calendar) {
+std::optional<LeaveReason> reason_to_leave_of(const Worker& worker,
+                                              const std::optional<Leave>& leave,
+                                              const PoolPolicy& policy, std::size_t best_found,
+                                              Calendar& calendar) {
   using enum LeaveReason;
   const Pod& pod = worker.pod;
   const bool runs = pod.phase == Phase::running;
@@ -51,42 +53,43 @@ std::optional<LeaveReason> reason_to_leave_of(const Worker& worker, const PoolPo
       calendar.has_come(pod.unready_since + *policy.unready_timeout)) {
     return not_ready;
   }
-  if (worker.leave && worker.leave->reason == requested) return requested;
+  if (leave && leave->reason == requested) return requested;
   if (!runs) return std::nullopt;
   if (worker.outdated && policy.replace_outdated) return outdated;
   if (policy.max_lifetime &&
       calendar.has_come(pod.created + lifetime_of(pod, *policy.max_lifetime)))
     return lifetime;
   // One from before the variants is only outdated.
-  if (worker.variant > best_found && pod.variant == policy.variants.at(worker.variant).name)
+  if (worker.rank > best_found && pod.variant == policy.variants.at(worker.rank).name)
     return variant;
   return std::nullopt;
 }
 
-WorkerCondition condition_of(const Worker& worker, const PoolPolicy& policy, Calendar& calendar) {
-  const Pod& pod = worker.pod;
-  if (worker.leave && worker.leave->deadline && calendar.has_come(*worker.leave->deadline)) {
-    return WorkerCondition::overdue;
-  }
-  if (pod.node_lost) return WorkerCondition::node_lost;
-  const bool is_kept_back = pod.phase == Phase::pending && is_fault(pod.waiting);
-  if (is_kept_back && !policy.variants.empty() && !worker.outdated &&
-      calendar.has_come(worker.first_seen + policy.fallback_after)) {
-    return WorkerCondition::stuck;
-  }
-  return WorkerCondition::normal;
+bool is_stuck(const Worker& worker, const PoolPolicy& policy, Calendar& calendar) {
+  const bool is_kept_back = worker.pod.phase == Phase::pending && is_fault(worker.pod.waiting);
+  return is_kept_back && !policy.variants.empty() && !worker.outdated &&
+         calendar.has_come(worker.first_seen + policy.fallback_after);
+}
+
+Exit exit_of(const std::optional<Leave>& leave, Calendar& calendar) {
+  if (!leave || leave->phase == LeavePhase::queued) return Exit::none;
+  if (leave->phase == LeavePhase::awaiting) return Exit::planned;
+  return leave->deadline && calendar.has_come(*leave->deadline) ? Exit::at_once : Exit::when_idle;
 }
 
 }  // namespace
 
-void review(Worker& worker, const PoolPolicy& policy, std::size_t best_found, const Moment& at) {
-  if (worker.leave && worker.leave->reason == LeaveReason::evicted) {
-    worker.leave->deadline = eviction_deadline(worker.pod, policy);
+Verdict review(Worker& worker, std::optional<Leave> leave, const PoolPolicy& policy,
+               std::size_t best_found, const Moment& at) {
+  if (worker.evicted) {
+    leave = {LeaveReason::evicted, LeavePhase::due, eviction_deadline(worker.pod, policy)};
   }
   Calendar calendar(at);
-  worker.reason_to_leave = reason_to_leave_of(worker, policy, best_found, calendar);
-  worker.condition = condition_of(worker, policy, calendar);
+  const Verdict verdict{leave, reason_to_leave_of(worker, leave, policy, best_found, calendar),
+                        is_stuck(worker, policy, calendar)};
+  worker.exit = exit_of(leave, calendar);
   worker.review_at = calendar.next();
+  return verdict;
 }
 
 }  // namespace podpool

@@ -20,12 +20,13 @@ int sreason_to_leave_of(const ReplicasState& state) {
                     highest_surge);
 }
 
-LeaveStep make_due(const Worker& worker, LeaveReason reason, const PoolPolicy& policy,
+LeaveStep make_due(const Worker& worker, LeaveReason reason, const ReplicasState& state,
                    WallTime now) {
+  const PoolPolicy& policy = state.policy();
   Leave leave{reason, LeavePhase::due};
   if (policy.drain_timeout) leave.deadline = now + *policy.drain_timeout;
   // Nothing can be saved from it, and its scheduler may go on calling it busy.
-  if (worker.reason_to_leave == LeaveReason::node_lost)
+  if (state.replicas().verdict(worker).reason_to_leave == LeaveReason::node_lost)
     leave = {LeaveReason::node_lost, LeavePhase::due, now};
   if (leave.deadline)
     leave.deadline = std::chrono::floor<std::chrono::milliseconds>(*leave.deadline);
@@ -35,36 +36,39 @@ LeaveStep make_due(const Worker& worker, LeaveReason reason, const PoolPolicy& p
 /// How many of those that wait for a replacement need wait no more.
 int replaced(const ReplicasState& state, int awaiting) {
   const Roster::Counts& counts = state.roster().counts();
-  const int due = counts.leaving - counts.recalled - awaiting;
-  const int surplus = counts.settled + counts.recalled + awaiting - state.target();
+  const int recalled = state.replicas().counts().recalled;
+  const int due = counts.leaving - recalled - awaiting;
+  const int surplus = counts.settled + recalled + awaiting - state.target();
   // At max, a replacement needs a leaver's place. If those do not come to work, no more go.
   const int without_place =
       state.target() - state.counted() - (state.capacity() - state.committed());
-  const int unsettled = state.counted() - counts.settled - counts.recalled;
+  const int unsettled = state.counted() - counts.settled - recalled;
   return std::max(surplus, std::min(without_place, sreason_to_leave_of(state) - unsettled) - due);
 }
 
 void move_on(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
+  const ReplicasRoster& replicas = state.replicas();
   std::vector<const Worker*> awaiting;
   for (const Worker* worker : state.roster().leaving()) {
-    if (worker->is_recalled()) {
+    const auto& [leave, reason_to_leave, stuck] = replicas.verdict(*worker);
+    if (replicas.is_recalled(*worker)) {
       steps.push_back({worker, std::nullopt});
-    } else if (worker->leave->phase == LeavePhase::due && worker->occupies() &&
-               worker->reason_to_leave == LeaveReason::node_lost &&
-               worker->leave->reason != LeaveReason::node_lost) {
-      steps.push_back(make_due(*worker, LeaveReason::node_lost, state.policy(), now));
-    } else if (worker->leave->phase == LeavePhase::awaiting && worker->occupies() &&
+    } else if (leave->phase == LeavePhase::due && worker->occupies() &&
+               reason_to_leave == LeaveReason::node_lost &&
+               leave->reason != LeaveReason::node_lost) {
+      steps.push_back(make_due(*worker, LeaveReason::node_lost, state, now));
+    } else if (leave->phase == LeavePhase::awaiting && worker->occupies() &&
                !worker->is_retired()) {
       awaiting.push_back(worker);
     }
   }
-  std::ranges::sort(awaiting, {}, [](const Worker* w) {
-    return std::tuple(w->reason_to_leave, w->is_busy(), w->serial);
+  std::ranges::sort(awaiting, {}, [&](const Worker* w) {
+    return std::tuple(replicas.verdict(*w).reason_to_leave, w->is_busy(), w->serial);
   });
   int count = replaced(state, static_cast<int>(awaiting.size()));
   for (const Worker* worker : awaiting) {
     if (count-- <= 0) return;
-    steps.push_back(make_due(*worker, worker->leave->reason, state.policy(), now));
+    steps.push_back(make_due(*worker, state.leave_of(*worker).reason, state, now));
   }
 }
 
@@ -76,7 +80,7 @@ int room_above(const ReplicasState& state, std::size_t variant) {
   }
   // Replacements that are yet to be asked for need it first. A probe that runs is one already.
   const Worker* probe = state.probe() == nullptr ? nullptr : state.roster().find(*state.probe());
-  if (probe != nullptr && probe->has_run() && probe->variant < variant) ++room;
+  if (probe != nullptr && probe->has_run() && probe->rank < variant) ++room;
   return room - std::max(0, state.target() - state.counted());
 }
 
@@ -86,23 +90,23 @@ void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& s
   int by_choice = 0;
   int by_force = 0;
   for (const Worker* worker : state.roster().leaving()) {
-    if (worker->occupies()) ++(is_voluntary(worker->leave->reason) ? by_choice : by_force);
+    if (worker->occupies()) ++(is_voluntary(state.leave_of(*worker).reason) ? by_choice : by_force);
   }
   int missing = state.target() - state.roster().counts().settled;
   int moving_back = 0;
-  for (const Worker* worker : state.roster().should_leave()) {
+  for (const auto& [order, worker] : state.replicas().should_leave()) {
+    const Verdict& verdict = state.replicas().verdict(*worker);
     // A drain that was asked for holds, even if a more pressing reason passes.
-    const LeaveReason reason = worker->leave ? LeaveReason::requested : *worker->reason_to_leave;
+    const LeaveReason reason = verdict.leave ? LeaveReason::requested : *verdict.reason_to_leave;
     if (worker->is_of_no_use()) {
-      steps.push_back(make_due(*worker, reason, state.policy(), now));
+      steps.push_back(make_due(*worker, reason, state, now));
       continue;
     }
     int& out = is_voluntary(reason) ? by_choice : by_force;
     // Unless it is asked to, a pool that is short of working pods gives up no more of them.
     const bool can_wait = reason > LeaveReason::requested;
     if (can_wait && std::max(out, missing) >= surge) return;
-    if (reason == LeaveReason::variant && moving_back++ >= room_above(state, worker->variant))
-      return;
+    if (reason == LeaveReason::variant && moving_back++ >= room_above(state, worker->rank)) return;
     if (out >= surge) continue;
     steps.push_back({worker, Leave{reason, LeavePhase::awaiting}});
     ++out;
@@ -114,26 +118,29 @@ void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& s
 /// if the share grows, or if others fall idle first.
 void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
   const Roster& roster = state.roster();
+  const ReplicasRoster& replicas = state.replicas();
   const int busy = roster.counts().staying - static_cast<int>(roster.expendable().size());
   int excess = busy - state.allowance().share.value_or(std::numeric_limits<int>::max());
-  if (excess < 0 && roster.counts().yielding > 0) {
+  if (excess < 0 && replicas.counts().yielding > 0) {
     for (const Worker* worker : roster.leaving()) {
-      const bool can_stay = worker->is_yielding() && worker->is_busy() && !worker->is_retired() &&
-                            worker->condition == WorkerCondition::normal;
+      const bool can_stay = replicas.is_yielding(*worker) && worker->is_busy() &&
+                            !worker->is_retired() && worker->exit != Exit::at_once &&
+                            !worker->pod.node_lost;
       if (can_stay && excess++ < 0) steps.push_back({worker, std::nullopt});
     }
     return;
   }
-  excess = std::min(excess, highest_surge - roster.counts().yielding);
+  excess = std::min(excess, highest_surge - replicas.counts().yielding);
   if (excess <= 0) return;
   auto workers = roster.all();
   std::erase_if(workers, [](const Worker* w) { return !w->stays() || !w->is_busy(); });
-  std::ranges::sort(workers, std::greater(), [](const Worker* w) {
-    return std::tuple(w->reason_to_leave.has_value(), w->variant, w->serial);
+  std::ranges::sort(workers, std::greater(), [&](const Worker* w) {
+    return std::tuple(replicas.verdict(*w).reason_to_leave.has_value(), w->rank, w->serial);
   });
   for (const Worker* worker : std::span(workers).first(static_cast<std::size_t>(excess))) {
-    const LeaveReason reason = worker->leave ? LeaveReason::requested : LeaveReason::budget;
-    steps.push_back(make_due(*worker, reason, state.policy(), now));
+    const LeaveReason reason =
+        replicas.verdict(*worker).leave ? LeaveReason::requested : LeaveReason::budget;
+    steps.push_back(make_due(*worker, reason, state, now));
   }
 }
 

@@ -16,8 +16,8 @@ const Worker* staying_probe(const ReplicasState& state) {
 void fall_back(PlanBuilder& plan, const ReplicasState& state, Instant now) {
   // Those that have made way already have first call on that room.
   int moved = std::max(0, state.target() - state.counted()) + state.deletes().in_flight();
-  for (const Worker* worker : state.roster().stuck()) {
-    if (worker != staying_probe(state) && moved >= state.spare_elsewhere(worker->variant, now))
+  for (const Worker* worker : state.replicas().stuck()) {
+    if (worker != staying_probe(state) && moved >= state.spare_elsewhere(worker->rank, now))
       continue;
     if (!plan.remove(*worker, DeleteReason::fallback)) return;
     ++moved;

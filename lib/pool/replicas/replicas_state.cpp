@@ -76,9 +76,9 @@ void ReplicasState::adopt_leaves(const Intent& intent) {
     std::optional<Leave> leave;
     if (stored != intent.leaving.end() && stored->second.uid == worker->pod.uid)
       leave = stored->second.leave;
-    if (leave == worker->leave) continue;
+    if (leave == replicas_.verdict(*worker).leave) continue;
     roster_.edit(*worker, [&](Worker& entry) {
-      entry.leave = leave;
+      replicas_.set_verdict(entry, {leave});
       derive(entry);
     });
   }
@@ -112,15 +112,16 @@ void ReplicasState::set_busy(BusyList busy) {
   }
 }
 
-void ReplicasState::derive(Worker& worker) const {
+void ReplicasState::derive(Worker& worker) {
   const Pod& pod = worker.pod;
   if (!worker.is_retired()) {
     worker.claim = busy_.covers(worker) ? Claim::busy : Claim::idle;
   }
-  worker.variant = policy().variant_named(pod.variant);
+  worker.rank = policy().variant_named(pod.variant);
   // A pod that someone else made has no hash, and is not ours to call outdated.
-  worker.outdated = pod.template_hash != 0 && pod.template_hash != policy().hash_of(worker.variant);
-  review(worker, policy(), best_found_, latest_);
+  worker.outdated = pod.template_hash != 0 && pod.template_hash != policy().hash_of(worker.rank);
+  replicas_.set_verdict(
+      worker, review(worker, replicas_.verdict(worker).leave, policy(), best_found_, latest_));
 }
 
 void ReplicasState::rederive(const Worker& worker) {
@@ -138,9 +139,9 @@ void ReplicasState::advance(const Moment& at) {
   }
   PoolState::advance(at);
   // A copy, because a lack reviews every worker.
-  for (const Worker* worker : Roster::Queue(roster_.stuck())) {
-    if (rooms_.at(worker->variant).is_news(worker->first_seen)) {
-      note_lack(worker->variant, {worker->pod.waiting, worker->pod.message}, at);
+  for (const Worker* worker : Roster::Queue(replicas_.stuck())) {
+    if (rooms_.at(worker->rank).is_news(worker->first_seen)) {
+      note_lack(worker->rank, {worker->pod.waiting, worker->pod.message}, at);
     }
   }
 }

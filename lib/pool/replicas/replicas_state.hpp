@@ -5,7 +5,9 @@
 #include "pool/intent.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/replicas/busy_list.hpp"
+#include "pool/replicas/replicas_roster.hpp"
 #include "pool/replicas/variants.hpp"
+#include "pool/status.hpp"
 
 namespace podpool {
 
@@ -13,7 +15,9 @@ namespace podpool {
 class ReplicasState final : public PoolState {
  public:
   explicit ReplicasState(const PoolPolicy& policy)
-      : PoolState(policy), rooms_(policy.variants.size()) {}
+      : PoolState(policy), rooms_(policy.variants.size()) {
+    roster_.set_observer(replicas_);
+  }
 
   void set_policy(const PoolPolicy& fresh, Instant now) override;
 
@@ -31,6 +35,10 @@ class ReplicasState final : public PoolState {
   void advance(const Moment& at) override;
   [[nodiscard]] Instant next_deadline() const override;
 
+  [[nodiscard]] const ReplicasRoster& replicas() const { return replicas_; }
+  [[nodiscard]] Leave leave_of(const Worker& worker) const override {
+    return replicas_.verdict(worker).leave.value();
+  }
   /// The target as its callers set it, and as far as the budget allows.
   [[nodiscard]] int asked() const { return target_; }
   [[nodiscard]] int target() const { return within_share(target_); }
@@ -46,6 +54,7 @@ class ReplicasState final : public PoolState {
   [[nodiscard]] int capacity() const { return within_share(max_pods()); }
   /// One for each variant.
   [[nodiscard]] const std::vector<VariantRoom>& rooms() const { return rooms_; }
+  [[nodiscard]] std::vector<VariantStatus> variant_statuses() const;
   /// How many more pods this variant's `max` allows.
   [[nodiscard]] int spare(std::size_t variant) const;
   /// The same for the better ones that have room, and the worse ones that are worth a try.
@@ -59,7 +68,7 @@ class ReplicasState final : public PoolState {
     Instant until;
   };
 
-  void derive(Worker& worker) const override;
+  void derive(Worker& worker) override;
   void on_started_running(const Worker& worker) override;
   void on_ended_early(const Worker& worker, const Moment& at) override;
   [[nodiscard]] bool replaces(const Worker& worker) const override {
@@ -74,6 +83,7 @@ class ReplicasState final : public PoolState {
   void note_lack(std::size_t variant, Trouble trouble, const Moment& at);
   void note_best_variant();
 
+  ReplicasRoster replicas_;
   BusyList busy_;
   std::vector<VariantRoom> rooms_;
   std::size_t best_found_ = max_variants;  // The best variant that is known to have room.

@@ -8,7 +8,7 @@ bool VariantChoice::has_place(std::size_t variant) const {
 
 /// One pod at a time asks whether there is room.
 bool VariantChoice::is_due(std::size_t variant) const {
-  const int asking = state_.roster().counts(variant).pending + state_.launches().count(variant) +
+  const int asking = state_.replicas().counts(variant).pending + state_.launches().count(variant) +
                      planned_.at(variant);
   return asking == 0 && now_ >= state_.rooms()[variant].retry_at();
 }
@@ -51,7 +51,7 @@ std::optional<std::uint8_t> VariantChoice::to_probe() const {
         (!best_due || state_.rooms()[variant].retry_at() <= state_.rooms()[*best_due].retry_at())) {
       best_due = static_cast<std::uint8_t>(variant);
     }
-    in_worse += state_.roster().counts(variant).occupying;
+    in_worse += state_.replicas().counts(variant).occupying;
   }
   return best_due;
 }

@@ -6,8 +6,8 @@
 namespace podpool {
 
 int ReplicasState::counted() const {
-  const Roster::Counts& counts = roster_.counts();
-  return committed() - counts.leaving + counts.recalled + counts.yielding -
+  const ReplicasRoster::Counts& counts = replicas_.counts();
+  return committed() - roster_.counts().leaving + counts.recalled + counts.yielding -
          (probe() == nullptr ? 0 : 1);
 }
 
@@ -17,8 +17,18 @@ int ReplicasState::max_pods() const {
   return std::min(most, policy().max);
 }
 
+std::vector<VariantStatus> ReplicasState::variant_statuses() const {
+  std::vector<VariantStatus> statuses;
+  for (std::size_t i = 0; i < rooms_.size(); ++i) {
+    const VariantPolicy& variant = policy().variants[i];
+    statuses.push_back({variant.name, variant.max, replicas_.counts(i).occupying});
+    if (rooms_[i].is_lacking()) statuses.back().lack = rooms_[i].trouble();
+  }
+  return statuses;
+}
+
 int ReplicasState::spare(std::size_t variant) const {
-  const int pods = roster_.counts(variant).occupying + launches().count(variant);
+  const int pods = replicas_.counts(variant).occupying + launches().count(variant);
   return std::max(0, policy().variants.at(variant).max - pods);
 }
 
@@ -61,7 +71,7 @@ void ReplicasState::on_create_reply(const Creation& creation, Pacer::Ticket tick
 
 void ReplicasState::on_started_running(const Worker& worker) {
   if (rooms_.empty() || worker.outdated) return;
-  VariantRoom& room = rooms_.at(worker.variant);
+  VariantRoom& room = rooms_.at(worker.rank);
   if (!room.is_news(worker.first_seen)) return;
   room.on_started();
   note_best_variant();
@@ -70,8 +80,8 @@ void ReplicasState::on_started_running(const Worker& worker) {
 void ReplicasState::on_ended_early(const Worker& worker, const Moment& at) {
   const bool was_probe = worker.pod.name == probe_;
   if (rooms_.empty() || !(crash_loop_.tripped() || was_probe)) return;
-  note_lack(worker.variant, {Reason::workers_failing, crash_loop_.message()}, at);
-  if (spare_elsewhere(worker.variant, at.now) > 0 || was_probe) crash_loop_.clear();
+  note_lack(worker.rank, {Reason::workers_failing, crash_loop_.message()}, at);
+  if (spare_elsewhere(worker.rank, at.now) > 0 || was_probe) crash_loop_.clear();
 }
 
 void ReplicasState::note_lack(std::size_t variant, Trouble trouble, const Moment& at) {

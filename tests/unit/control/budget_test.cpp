@@ -13,7 +13,7 @@ class BudgetTest : public GroupTest {
                                                                           : "";
   }
 
-  int yielding(const char* name) { return controller(name).status().counts.yielding; }
+  int yielding(const char* name) { return controller(name).status().counts.leaving; }
 };
 
 TEST_F(BudgetTest, IdleWorkersMoveAtOnceWhateverTheShrinkDelay) {

@@ -25,7 +25,7 @@ TEST_F(HoldTest, AnotherCallerIsRefusedAndToldWhoHolds) {
 TEST_F(HoldTest, ACallWithNoNameWorksAndLeavesTheHold) {
   ASSERT_TRUE(scale({.target = 5}));
   EXPECT_EQ(target(), 5);
-  EXPECT_EQ(controller().holder().value().caller, "first");
+  EXPECT_EQ(controller().status().holder.value().caller, "first");
 }
 
 TEST_F(HoldTest, ItEndsOnReleaseOrAfterSilence) {
@@ -36,7 +36,7 @@ TEST_F(HoldTest, ItEndsOnReleaseOrAfterSilence) {
   EXPECT_TRUE(scale({.caller = Caller{"second", 3}}));
   EXPECT_FALSE(scale({.caller = Caller{"first", 2}}));
   EXPECT_TRUE(scale({.caller = Caller{"second", 4, true}}));
-  EXPECT_FALSE(controller().holder());
+  EXPECT_FALSE(controller().status().holder);
   EXPECT_TRUE(scale({.caller = Caller{"first", 3}}));
 }
 

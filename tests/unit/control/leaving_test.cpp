@@ -173,7 +173,7 @@ TEST_F(LeavingTest, AnEvictedWorkerIsHeldWhileItIsBusyAlsoAcrossARestart) {
   start();
   world.run_for(4min);
   EXPECT_THAT(pool.released, ElementsAre(pods[1]));
-  EXPECT_EQ((*roster().leaving().begin())->leave->reason, LeaveReason::evicted);
+  EXPECT_EQ(controller().status().leaving.at(0).leave.reason, LeaveReason::evicted);
   world.run_for(1min);
   EXPECT_THAT(pool.released, ElementsAre(pods[1], pods[0]));
 }
