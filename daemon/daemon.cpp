@@ -158,7 +158,7 @@ Async<> Daemon::shut_down() {
   co_await poll_until(written, real_now() + shutdown_step_limit);
 
   instance.resign();
-  const auto resigned = [&instance] { return replica.resigned(); };
+  const auto resigned = [&instance] { return instance.resigned(); };
   co_await poll_until(resigned, real_now() + shutdown_step_limit);
 
   if (local_backend_) co_await local_backend_->stop_workers(real_now() + local_workers_limit);

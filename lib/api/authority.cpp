@@ -65,8 +65,9 @@ void note_call(const Route& route, const Call& call) {
   const auto is_owner = [&, owner = pool->spec().origin->order.owner](const Grant& grant) {
     return grant.user == owner && !grant.read_only;
   };
-  if (route.method != "GET" || std::ranges::any_of(call.grants, is_owner))
-    pool->user_pool()->renew();
+  if (route.method != "GET" || std::ranges::any_of(call.grants, is_owner)) {
+    call.services->instance.fleet()->user_pool(pool->spec().name)->renew();
+  }
 }
 
 }  // namespace podpool::api

@@ -9,13 +9,13 @@
 #include "api/request_body.hpp"
 #include "api/responses.hpp"
 #include "base/text.hpp"
-#include "control/blocks_controller.hpp"
+#include "control/pool_controller.hpp"
 #include "input/duration.hpp"
 
 namespace podpool::api {
 namespace {
 
-std::optional<net::Response> refuse_block_read(const BlocksController& pool) {
+std::optional<net::Response> refuse_block_read(const PoolController& pool) {
   if (const auto refusal = pool.refusal()) return problem(*refusal);
   if (!pool.started()) return not_known_yet(pool);
   // Another leader may have taken blocks that this one would call unknown.
@@ -23,9 +23,10 @@ std::optional<net::Response> refuse_block_read(const BlocksController& pool) {
   return std::nullopt;
 }
 
-void show_blocks(const Call& /*call*/, BlocksController& pool, const Respond& respond) {
+void show_blocks(const Call& /*call*/, PoolController& pool, const Respond& respond) {
   auto refusal = refuse_block_read(pool);
-  respond(refusal ? std::move(*refusal) : json_response(blocks_json(pool.blocks())));
+  respond(refusal ? std::move(*refusal)
+                  : json_response(blocks_json(pool.block_requests()->blocks())));
 }
 
 std::string checked_name(std::string_view what, const std::string& id) {
@@ -48,24 +49,25 @@ std::optional<BlockLease> read_lease(const Field& body) {
                     seconds ? 1s * seconds.integer(1, max_duration / 1s) : 60s};
 }
 
-void renew(const Call& call, BlocksController& pool, const Respond& respond) {
-  const int blocks = pool.renew_lease(checked_name("lease", call.parameters.at(1)));
+void renew(const Call& call, PoolController& pool, const Respond& respond) {
+  const int blocks =
+      pool.block_requests()->renew_lease(checked_name("lease", call.parameters.at(1)));
   auto refusal = refuse_block_read(pool);
   respond(refusal ? std::move(*refusal) : json_response(fmt::format(R"({{"blocks":{}}})", blocks)));
 }
 
-PoolController::Reply<BlockView> with_block(const Respond& respond) {
+OnAnswer<BlockView> with_block(const Respond& respond) {
   return [respond](const auto& block) {
     respond(block ? json_response(block_json(*block)) : problem(block.error()));
   };
 }
 
-void show_block(const Call& call, BlocksController& pool, const Respond& respond) {
+void show_block(const Call& call, PoolController& pool, const Respond& respond) {
   if (auto refusal = refuse_block_read(pool)) return respond(std::move(*refusal));
-  with_block(respond)(pool.block(block_id(call)));
+  with_block(respond)(pool.block_requests()->block(block_id(call)));
 }
 
-void submit(const Call& call, BlocksController& pool, const Respond& respond) {
+void submit(const Call& call, PoolController& pool, const Respond& respond) {
   const Document document = read_body(call.body);
   const Field body = document.root();
   body.allow_keys({"command", "lease", "leaseSeconds"});
@@ -76,18 +78,18 @@ void submit(const Call& call, BlocksController& pool, const Respond& respond) {
   if (command.size() > max_block_command_bytes) {
     field.fail(fmt::format("must be at most {} bytes", max_block_command_bytes));
   }
-  pool.submit_block(block_id(call), std::move(command), with_block(respond), read_lease(body));
+  pool.block_requests()->submit_block(block_id(call), std::move(command), read_lease(body),
+                                      with_block(respond));
 }
 
-void cancel(const Call& call, BlocksController& pool, const Respond& respond) {
-  pool.cancel_block(block_id(call), with_block(respond));
+void cancel(const Call& call, PoolController& pool, const Respond& respond) {
+  pool.block_requests()->cancel_block(block_id(call), with_block(respond));
 }
 
-template <void (*Action)(const Call&, BlocksController&, const Respond&)>
+template <PoolAction Action>
 void on_blocks(const Call& call, PoolController& pool, const Respond& respond) {
-  auto* blocks = dynamic_cast<BlocksController*>(&pool);
-  if (blocks == nullptr) return respond(wrong_mode(pool, "blocks"));
-  Action(call, *blocks, respond);
+  if (pool.block_requests() == nullptr) return respond(wrong_mode(pool, "blocks"));
+  Action(call, pool, respond);
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ std::string flow_of(const Route& route, const Call& call) {
 
 net::Response unserved(const Routing& routing, const Instance& instance) {
   if (!routing.cause().empty()) return problem(503, routing.cause());
-  const auto lack = replica.why_not_serving();
+  const auto lack = instance.why_not_serving();
   return problem(503, lack ? lack->message : "the pools are starting");
 }
 
@@ -137,7 +137,7 @@ Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitt
     PoolController* pool = is_about_a_pool(*admitted->route)
                                ? services_.instance.find(admitted->call.parameters.front())
                                : nullptr;
-    if (pool != nullptr && pool->user_pool() != nullptr) pool->excuse_silence();
+    if (pool != nullptr && pool->spec().origin) pool->note_outage();
     co_return problem(503, "cannot ask JupyterHub whose token this is: " + user.error().message);
   }
   if (!user->has_value()) co_return problem(401, "the token is not valid");
@@ -194,20 +194,20 @@ Leadership Dispatcher::leadership_for(const Admitted& admitted) const {
     case Access::open:
       return {Leadership::Role::leader};  // These are about the replica that is asked.
     case Access::any_token:
-      return replica.leadership_of_all();
+      return instance.leadership_of_all();
     case Access::new_pool:
     case Access::pool:
-      return replica.leadership_of(admitted.call.parameters.front());
+      return instance.leadership_of(admitted.call.parameters.front());
     case Access::everything:
       break;
   }
-  return replica.leadership();
+  return instance.leadership();
 }
 
 Async<net::NetResult<net::Response>> Dispatcher::forward(const LeaderAddress& leader,
                                                          const net::Request& request) {
   return forwarder_.forward(leader, request, [&instance = services_.instance, url = leader.url] {
-    return replica.other_leader() != nullptr && instance.other_leader()->url == url;
+    return instance.other_leader() != nullptr && instance.other_leader()->url == url;
   });
 }
 

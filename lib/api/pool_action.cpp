@@ -27,7 +27,7 @@ Async<net::Response> on_pool(Call call, PoolAction action) {
 std::vector<const PoolController*> pools_in_reach(const Call& call) {
   const Instance& instance = call.services->instance;
   std::vector<const PoolController*> pools;
-  for (const auto& entry : replica.pools()) {
+  for (const auto& entry : instance.pools()) {
     const auto covers = [&](const Grant& grant) { return grant.covers(entry.second->spec()); };
     if (std::ranges::any_of(call.grants, covers) && instance.find(entry.first) != nullptr) {
       pools.push_back(entry.second.get());

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_writer.hpp"
-#include "control/replicas_controller.hpp"
+#include "control/pool_controller.hpp"
 
 namespace podpool::api {
 namespace {

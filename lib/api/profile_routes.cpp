@@ -73,12 +73,13 @@ PoolRequest read_pool_request(const Call& call) {
   return request;
 }
 
-void end_pool(const Call& /*call*/, PoolController& pool, const Respond& respond) {
-  if (pool.user_pool() == nullptr) {
+void end_pool(const Call& call, PoolController& pool, const Respond& respond) {
+  UserPool* user_pool = call.services->instance.fleet()->user_pool(pool.spec().name);
+  if (user_pool == nullptr) {
     return respond(problem(
         409, fmt::format("pool '{}' is in the configuration; remove it there", pool.spec().name)));
   }
-  pool.user_pool()->end([&pool, respond](const std::optional<Refusal>& refusal) {
+  user_pool->end([&pool, respond](const std::optional<Refusal>& refusal) {
     respond(refusal ? problem(*refusal) : json_response(status_json(pool)));
   });
 }

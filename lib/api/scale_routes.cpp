@@ -7,7 +7,7 @@
 #include "api/request_body.hpp"
 #include "api/responses.hpp"
 #include "base/text.hpp"
-#include "control/replicas_controller.hpp"
+#include "control/pool_controller.hpp"
 #include "input/duration.hpp"
 
 namespace podpool::api {
@@ -63,9 +63,9 @@ void scale(const Call& call, PoolController& pool, const Respond& respond) {
     const Document document = read_body(call.body);
     return Read(document.root());
   }();
-  auto* replicas = dynamic_cast<ReplicasController*>(&pool);
-  if (replicas == nullptr) return respond(wrong_mode(pool, "scale calls"));
-  replicas->scale(std::move(request), [&pool, respond](const auto& outcome) {
+  ScaleRequests* requests = pool.scale_requests();
+  if (requests == nullptr) return respond(wrong_mode(pool, "scale calls"));
+  requests->scale(std::move(request), [&pool, respond](const auto& outcome) {
     if (!outcome) return respond(problem(outcome.error()));
     respond(json_response(scale_reply_json(pool, *outcome, Read == read_scale_down)));
   });
@@ -83,9 +83,9 @@ DrainRequest read_drain(std::string_view text) {
 
 void drain(const Call& call, PoolController& pool, const Respond& respond) {
   DrainRequest request = read_drain(call.body);
-  auto* replicas = dynamic_cast<ReplicasController*>(&pool);
-  if (replicas == nullptr) return respond(wrong_mode(pool, "drain calls"));
-  replicas->drain(std::move(request), [&pool, respond](const auto& effect) {
+  ScaleRequests* requests = pool.scale_requests();
+  if (requests == nullptr) return respond(wrong_mode(pool, "drain calls"));
+  requests->drain(std::move(request), [&pool, respond](const auto& effect) {
     respond(effect ? json_response(drain_reply_json(pool, *effect)) : problem(effect.error()));
   });
 }

@@ -9,8 +9,8 @@
 #include "api/pool_json.hpp"
 #include "api/responses.hpp"
 #include "base/text.hpp"
-#include "control/blocks_controller.hpp"
 #include "control/instance.hpp"
+#include "control/pool_controller.hpp"
 #include "io/pending.hpp"
 #include "pool/replicas/naming.hpp"
 
@@ -75,9 +75,9 @@ Result<LogQuery> read_log_options(const Call& call) {
   return query;
 }
 
-std::optional<BlockView> block_called(const PoolController& pool, const std::string& name) {
-  const auto* blocks = dynamic_cast<const BlocksController*>(&pool);
-  if (blocks == nullptr || !blocks->started()) return std::nullopt;
+std::optional<BlockView> block_called(PoolController& pool, const std::string& name) {
+  const BlockRequests* blocks = pool.block_requests();
+  if (blocks == nullptr || !pool.started()) return std::nullopt;
   for (BlockView& block : blocks->blocks()) {
     if (block.id == name || block.pod == name) return std::move(block);
   }
@@ -85,7 +85,7 @@ std::optional<BlockView> block_called(const PoolController& pool, const std::str
 }
 
 /// Once its pod is purged, a failed worker's last words are all that is left.
-net::Response log_of_departed(const PoolController& pool, const std::string& name,
+net::Response log_of_departed(PoolController& pool, const std::string& name,
                               const LogQuery& query) {
   const auto& failures = pool.state().failures();
   const auto failure = std::ranges::find(failures, name, &Failure::name);

@@ -5,14 +5,21 @@
 
 namespace podpool {
 
-BudgetReport budget_report_of(const PoolState& state, Demand wish, const Resources& new_pod,
-                              bool has_no_template) {
+BudgetReport budget_report_of(const PoolState& state, PoolPhase phase, Demand wish,
+                              const Resources& new_pod) {
+  const bool has_no_template = phase == PoolPhase::no_template;
+  if (!is_shown(phase) || phase == PoolPhase::deleting) {
+    wish = {};
+  } else if (!may_act(phase)) {
+    wish = {state.committed(), state.committed(), state.committed()};
+  }
   const Roster& roster = state.roster();
   const Resources& priced = roster.requested();
   BudgetReport statement{
       .demand = wish,
       .used = priced + new_pod * (roster.counts().unpriced + state.launches().size()),
-      .pods = state.committed()};
+      .pods = state.committed(),
+      .is_guess = phase == PoolPhase::starting};
 
   // Pods from an earlier, larger template must not take the pool beyond its share.
   Demand& demand = statement.demand;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "budget/allocator.hpp"
+#include "pool/phase.hpp"
 #include "pool/pool_state.hpp"
 
 namespace podpool {
@@ -14,7 +15,7 @@ struct BudgetReport {
 };
 
 /// `wish` counts pods, and `new_pod` is what the next one would request.
-BudgetReport budget_report_of(const PoolState& state, Demand wish, const Resources& new_pod,
-                              bool has_no_template);
+BudgetReport budget_report_of(const PoolState& state, PoolPhase phase, Demand wish,
+                              const Resources& new_pod);
 
 }  // namespace podpool

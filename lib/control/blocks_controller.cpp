@@ -16,8 +16,8 @@ constexpr Duration block_record_sweep = 5min;
 
 }  // namespace
 
-void BlocksController::submit_block(std::string id, std::string command, Reply<BlockView> reply,
-                                    std::optional<BlockLease> lease) {
+void BlocksController::submit_block(std::string id, std::string command,
+                                    std::optional<BlockLease> lease, OnAnswer<BlockView> reply) {
   if (lease) renew_lease(lease->name);
   auto apply = [this, id, command = std::move(command), lease = std::move(lease)](Intent& staged) {
     const Moment at = context().moment();
@@ -28,7 +28,7 @@ void BlocksController::submit_block(std::string id, std::string command, Reply<B
   change_block(std::move(id), std::move(apply), std::move(reply));
 }
 
-void BlocksController::cancel_block(std::string id, Reply<BlockView> reply) {
+void BlocksController::cancel_block(std::string id, OnAnswer<BlockView> reply) {
   auto apply = [this, id](Intent& staged) -> Result<bool, Refusal> {
     const WallTime now = context().runtime.wall_time();
     // A block that has just ended keeps its result.
@@ -40,7 +40,7 @@ void BlocksController::cancel_block(std::string id, Reply<BlockView> reply) {
 
 void BlocksController::change_block(std::string id,
                                     std::function<Result<bool, Refusal>(Intent&)> apply,
-                                    Reply<BlockView> reply) {
+                                    OnAnswer<BlockView> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
   const auto outcome = std::make_shared<Result<bool, Refusal>>();
   ledger().submit({[outcome, apply = std::move(apply)](Intent& staged) {
@@ -72,35 +72,34 @@ Instant BlocksController::store_own_changes(Instant now) {
     submit_own_change(record, [] {});
     return never;
   }
-  return intent().blocks.empty() ? never : std::min(expire_leases(now), now + block_record_sweep);
+  return intent().blocks.empty() ? never : std::min(expire_leases(), now + block_record_sweep);
 }
 
 int BlocksController::renew_lease(const std::string& name) {
-  if (const auto known = silences_.find(name); known != silences_.end()) {
-    known->second = Silence(context().runtime.now());
+  if (const auto known = lease_timers_.find(name); known != lease_timers_.end()) {
+    known->second.renew();
   }
   return static_cast<int>(std::ranges::count_if(intent().blocks, [&](const auto& entry) {
     return entry.second.lease && entry.second.lease->name == name;
   }));
 }
 
-Instant BlocksController::expire_leases(Instant now) {
+Instant BlocksController::expire_leases() {
   std::map<std::string, Duration> leases;
   for (const auto& [id, block] : intent().blocks) {
     if (!block.lease) continue;
     Duration& longest = leases[block.lease->name];
     longest = std::max<Duration>(longest, block.lease->duration);
   }
-  std::erase_if(silences_, [&](const auto& entry) { return !leases.contains(entry.first); });
+  std::erase_if(lease_timers_, [&](const auto& entry) { return !leases.contains(entry.first); });
   Instant next = never;
   for (const auto& [name, duration] : leases) {
-    Silence& silence = silences_.try_emplace(name, now).first->second;
-    next = std::min(next, silence.deadline(duration, now));
-    if (next > now) continue;
-    const auto abandon = [this, lease = name, since = silence.since()](Intent& staged) {
-      // A renewal that arrives while this waits for its turn calls it off.
-      const auto known = silences_.find(lease);
-      return known != silences_.end() && known->second.since() == since &&
+    const SilenceTimer& timer = lease_timers_.try_emplace(name, outages()).first->second;
+    next = std::min(next, timer.silent_since() + duration);
+    if (!timer.has_run_out(duration)) continue;
+    const auto abandon = [this, lease = name, limit = duration](Intent& staged) {
+      const auto known = lease_timers_.find(lease);
+      return known != lease_timers_.end() && known->second.has_run_out(limit) &&
              abandon_blocks(staged, lease, context().runtime.wall_time());
     };
     submit_own_change(abandon, [] {});

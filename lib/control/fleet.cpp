@@ -8,33 +8,17 @@
 #include "profiles/orders.hpp"
 
 namespace podpool {
-namespace {
-
-bool is_shown(const PoolController& pool) {
-  const UserPool* user_pool = pool.user_pool();
-  if (user_pool == nullptr) return true;
-  return user_pool->stage() != UserPool::Stage::claiming &&
-         user_pool->stage() != UserPool::Stage::over && !user_pool->name_is_taken();
-}
-
-}  // namespace
 
 Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSpec& spec,
              std::function<std::optional<Trouble>()> lack_of_authority)
     : spec_(spec),
       enforcer_(runtime, spec.budget),
-      context_{runtime,
-               backend,
-               metrics,
-               enforcer_,
-               std::move(lack_of_authority),
-               [this](const std::string& pool) {
-                 over_.insert(pool);
-                 sweep_alarm_->ring_by(context_.runtime.now());
-               }},
+      stalls_(runtime),
+      context_{runtime, backend, metrics, enforcer_, stalls_, std::move(lack_of_authority)},
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
-      finder_(runtime, backend.open_registry(), spec,
-              {std::bind_front(&Fleet::recall, this), [this] { enforcer_.on_all_pools_known(); }}) {
+      finder_(
+          runtime, backend.open_registry(), spec,
+          {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); }}) {
   reconfigure();
 }
 
@@ -57,21 +41,25 @@ void Fleet::reconfigure() {
     if (found != pools_.end() && found->second->spec().origin) {
       log::warn("a user's pool has this name, so the configured one waits", {{"pool", spec.name}});
     } else if (found == pools_.end() || !found->second->reconfigure(spec)) {
-      start(spec);
+      start(spec, PoolFacts::Source::configuration);
     }
   }
   finder_.look_within(0s);
 }
 
-PoolController& Fleet::start(const PoolSpec& spec) {
+void Fleet::start(const PoolSpec& spec, PoolFacts::Source source) {
   pools_.erase(spec.name);
-  std::unique_ptr<PoolController> pool;
+  std::unique_ptr<PoolController>& pool = pools_[spec.name];
   if (spec.policy.mode == PoolMode::blocks) {
-    pool = std::make_unique<BlocksController>(context_, spec);
+    pool = std::make_unique<BlocksController>(context_, spec, source);
   } else {
-    pool = std::make_unique<ReplicasController>(context_, spec);
+    pool = std::make_unique<ReplicasController>(context_, spec, source);
   }
-  return *pools_.emplace(spec.name, std::move(pool)).first->second;
+  if (!spec.origin) return;
+  user_pools_.try_emplace(spec.name, context_, *pool, [this, name = spec.name] {
+    ended_.insert(name);
+    sweep_alarm_->ring_by(context_.runtime.now());
+  });
 }
 
 const PoolSpec* Fleet::configured(std::string_view name) const {
@@ -79,18 +67,18 @@ const PoolSpec* Fleet::configured(std::string_view name) const {
   return found == spec_.pools.end() ? nullptr : &*found;
 }
 
-void Fleet::recall(const std::string& name, const Origin& origin) {
+void Fleet::on_found(const std::string& name, const Origin& origin) {
   const auto found = pools_.find(name);
   if (found != pools_.end()) {
     const PoolSpec& present = found->second->spec();
     if (present.origin) return;
     log::warn("a user's pool has this name, so the configured one waits", {{"pool", name}});
   }
-  start(spec_for_origin(spec_, name, origin));
+  start(spec_for_origin(spec_, name, origin), PoolFacts::Source::record);
 }
 
 void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
-                      PoolController::Reply<UserPool::Claim> reply) {
+                      OnAnswer<UserPool::Claim> reply) {
   const auto spec = spec_for_order(spec_, name, std::move(order));
   if (!spec) return reply(spec.error());
   if (const auto trouble = doubt()) return reply(Refusal{.message = trouble->message});
@@ -100,7 +88,7 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
   if (const auto found = pools_.find(name); found != pools_.end()) {
     const auto& origin = found->second->spec().origin;
     if (!origin || origin->order != wanted) return reply(name_taken(name));
-    return found->second->user_pool()->claim(std::move(secrets), std::move(reply));
+    return user_pools_.at(name).claim(std::move(secrets), std::move(reply));
   }
   PoolCount made;
   for (const auto& entry : pools_) {
@@ -110,30 +98,34 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
   }
   if (const auto full = pool_limit_reached(spec_.budget, wanted.owner, made)) return reply(*full);
   log::info("making pool", {{"pool", name}, {"profile", wanted.profile}, {"owner", wanted.owner}});
-  UserPool& user_pool = *start(*spec).user_pool();
-  user_pool.begin();
-  user_pool.claim(std::move(secrets), std::move(reply));
+  start(*spec, PoolFacts::Source::order);
+  user_pools_.at(name).claim(std::move(secrets), std::move(reply));
 }
 
 void Fleet::sweep() {
-  std::erase_if(over_, [this](const std::string& name) { return !pools_.contains(name); });
-  for (const std::string& name : std::exchange(over_, {})) {
+  for (const std::string& name : std::exchange(ended_, {})) {
     const PoolController& pool = *pools_.at(name);
-    if (pool.user_pool() == nullptr || pool.user_pool()->stage() != UserPool::Stage::over) continue;
-    if (pool.user_pool()->is_stored()) {
+    if (pool.has_own_record()) {
       log::info("pool deleted", {{"pool", name}});
       of_past_pools_[pool.spec().origin.value().order.profile] += pool.sample().counters;
     } else {
       finder_.look_within(Launches::settling_time);  // Its record may land yet.
     }
+    user_pools_.erase(name);
     pools_.erase(name);
-    if (const PoolSpec* waiting = configured(name)) start(*waiting);
+    if (const PoolSpec* waiting = configured(name))
+      start(*waiting, PoolFacts::Source::configuration);
   }
 }
 
 PoolController* Fleet::find(std::string_view name) const {
   const auto found = pools_.find(name);
-  return found != pools_.end() && is_shown(*found->second) ? found->second.get() : nullptr;
+  return found != pools_.end() && is_shown(found->second->phase()) ? found->second.get() : nullptr;
+}
+
+UserPool* Fleet::user_pool(std::string_view name) {
+  const auto found = user_pools_.find(name);
+  return found == user_pools_.end() ? nullptr : &found->second;
 }
 
 std::vector<PoolSample> Fleet::samples() const {

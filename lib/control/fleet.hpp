@@ -8,6 +8,7 @@
 
 #include "control/pool_controller.hpp"
 #include "control/pool_finder.hpp"
+#include "control/user_pool.hpp"
 
 namespace podpool {
 
@@ -25,11 +26,13 @@ class Fleet {
   void reconfigure();
 
   void make_pool(const std::string& name, Order order, Secrets secrets,
-                 PoolController::Reply<UserPool::Claim> reply);
+                 OnAnswer<UserPool::Claim> reply);
 
   /// With those that are only being claimed, which `find` leaves out.
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] PoolController* find(std::string_view name) const;
+  /// Null unless the pool was made from a profile.
+  [[nodiscard]] UserPool* user_pool(std::string_view name);
   /// Why a pool that `find` does not have may exist all the same.
   [[nodiscard]] std::optional<Trouble> doubt() const { return finder_.doubt(); }
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
@@ -39,16 +42,18 @@ class Fleet {
   [[nodiscard]] std::vector<PoolSample> samples() const;
 
  private:
-  PoolController& start(const PoolSpec& spec);
-  void recall(const std::string& name, const Origin& origin);
+  void start(const PoolSpec& spec, PoolFacts::Source source);
+  void on_found(const std::string& name, const Origin& origin);
   void sweep();
   [[nodiscard]] const PoolSpec* configured(std::string_view name) const;
 
   const FleetSpec& spec_;
   BudgetEnforcer enforcer_;
+  StallDetector stalls_;
   PoolContext context_;
   Pools pools_;
-  std::set<std::string> over_;
+  std::map<std::string, UserPool, std::less<>> user_pools_;
+  std::set<std::string> ended_;
   std::map<std::string, PoolCounters, std::less<>> of_past_pools_;  // By profile.
   std::unique_ptr<Alarm> sweep_alarm_;
   PoolFinder finder_;

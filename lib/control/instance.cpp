@@ -35,7 +35,7 @@ void Instance::set_address(LeaderAddress address) {
 
 void Instance::on_election(Elector::Change change) {
   if (change == Elector::Change::resumed) {
-    for (const auto& entry : pools()) entry.second->resume();
+    for (const auto& entry : pools()) entry.second->note_outage();
     return;
   }
   fleet_.reset();
@@ -68,7 +68,8 @@ Leadership Instance::leadership() const {
 /// A pool that has not heard from the cluster yet would report a target of zero.
 Leadership Instance::leadership_of(std::string_view pool) const {
   const PoolController* found = find(pool);
-  const bool is_unknown = found != nullptr ? found->starting() : fleet_ && fleet_->doubt();
+  const bool is_unknown =
+      found != nullptr ? found->awaits_the_cluster() : fleet_ && fleet_->doubt();
   if (!stopping_ && is_unknown) return {Leadership::Role::starting_leader};
   return leadership();
 }
@@ -76,8 +77,8 @@ Leadership Instance::leadership_of(std::string_view pool) const {
 Leadership Instance::leadership_of_all() const {
   if (runtime_.now() >= set_up_at_ + start_grace) return leadership();
   if (fleet_ && fleet_->doubt()) return leadership_of("");
-  const auto found =
-      std::ranges::find_if(pools(), [](const auto& entry) { return entry.second->starting(); });
+  const auto found = std::ranges::find_if(
+      pools(), [](const auto& entry) { return entry.second->awaits_the_cluster(); });
   return found == pools().end() ? leadership() : leadership_of(found->first);
 }
 
@@ -88,7 +89,8 @@ std::optional<std::string> Instance::why_not_ready() const {
 
   // One broken pool must not take the others out of service.
   const auto is_served = [](const auto& entry) {
-    return entry.second->started() || entry.second->damaged();
+    const PoolPhase phase = entry.second->phase();
+    return is_shown(phase) && phase != PoolPhase::starting;
   };
   if (std::ranges::any_of(pools(), is_served)) return std::nullopt;
   if (const auto doubt = fleet_ ? fleet_->doubt() : std::nullopt) return doubt->message;

@@ -5,6 +5,7 @@
 
 #include "base/runtime.hpp"
 #include "budget/enforcer.hpp"
+#include "control/silence.hpp"
 #include "metrics/metrics.hpp"
 #include "pool/pool_state.hpp"
 #include "ports/backend.hpp"
@@ -17,10 +18,9 @@ struct PoolContext {
   Backend& backend;
   Metrics& metrics;
   BudgetEnforcer& enforcer;
+  StallDetector& stalls;
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;
-  /// A pool that was made from a profile has ended, or never began. It may be destroyed later.
-  std::function<void(const std::string& pool)> on_pool_over;
 
   [[nodiscard]] Moment moment() const {
     return {runtime.now(), runtime.wall_time(), runtime.random()};

@@ -6,7 +6,6 @@
 
 #include "base/log.hpp"
 #include "budget/report.hpp"
-#include "input/names.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"
 #include "pool/replicas/requests.hpp"
@@ -24,7 +23,7 @@ Owner owner_of(const PoolSpec& spec) {
 
 }  // namespace
 
-PoolController::PoolController(PoolContext& context, PoolSpec spec,
+PoolController::PoolController(PoolContext& context, PoolSpec spec, PoolFacts::Source source,
                                std::unique_ptr<PoolState> state)
     : context_(context),
       spec_(std::move(spec)),
@@ -35,11 +34,10 @@ PoolController::PoolController(PoolContext& context, PoolSpec spec,
       reporter_(spec_.name, context.backend.open_events(spec_)),
       ledger_(context.runtime, *store_, *this),
       pass_alarm_(context.runtime.make_alarm([this] { run_pass(); })),
-      account_(context.enforcer, owner_of(spec_), spec_.name, [this] { mark_dirty(); }) {
-  if (spec_.origin) {
-    user_pool_.emplace(
-        UserPool::Parts{context, spec_, *state_, ledger_, *store_, [this] { mark_dirty(); }});
-  }
+      account_(context.enforcer, owner_of(spec_), spec_.name, [this] { mark_dirty(); }),
+      outages_(context.runtime, context.stalls,
+               [this] { return !started_ || watch_trouble_ || context_.lack_of_authority(); }),
+      source_(source) {
   open_feed();
 }
 
@@ -60,20 +58,46 @@ bool PoolController::reconfigure(const PoolSpec& spec) {
   return true;
 }
 
-void PoolController::resume() {
-  excuse_silence();
+void PoolController::note_outage() {
+  outages_.note();
   mark_dirty();
 }
 
-void PoolController::excuse_silence() {
-  on_resumed();
-  if (user_pool_) user_pool_->renew();
+void PoolController::end() {
+  if (has_own_record()) feed_->on_pool_ended();
+  ended_ = true;
+}
+
+PoolFacts::Record PoolController::record() const {
+  using enum PoolFacts::Record;
+  if (!ledger_.loaded()) return ledger_.damaged() ? damaged : unread;
+  const auto& stored = intent().origin;
+  if (!stored && !ledger_.has_stored()) return absent;
+  const bool is_own =
+      stored && spec_.origin ? stored->order == spec_.origin->order : !stored && !spec_.origin;
+  return is_own ? own : anothers;
+}
+
+PoolFacts PoolController::facts() const {
+  using enum PoolFacts::End;
+  PoolFacts facts{.source = source_,
+                  .record = record(),
+                  .end = intent().deleting ? stored : not_asked_for,
+                  .pods_are_listed = started_,
+                  .has_pods = state_->roster().has_pods()};
+  if (spec_.defect) facts.pod_template = PoolFacts::Template::missing;
+  if (ended_) facts.end = reached;
+  return facts;
+}
+
+bool PoolController::awaits_the_cluster() const {
+  return phase() == PoolPhase::starting && !ledger_.hold() && !watch_trouble_;
 }
 
 PoolStatus PoolController::status() const {
   const Health current = health();
-  PoolStatus status =
-      status_of(*state_, intent().deleting ? 0 : target(), current, why_no_more_pods(current));
+  PoolStatus status = status_of(*state_, phase() == PoolPhase::deleting ? 0 : target(), current,
+                                why_no_more_pods(current));
   complete(status);
   return status;
 }
@@ -84,10 +108,11 @@ Trouble PoolController::why_no_more_pods(const Health& health) const {
 }
 
 std::optional<Refusal> PoolController::refusal() const {
-  if (intent().deleting) {
+  const PoolPhase current = phase();
+  if (current == PoolPhase::deleting) {
     return Refusal{Refusal::Kind::conflict, fmt::format("pool '{}' is being deleted", spec_.name)};
   }
-  if (started_ || !watch_trouble_) return std::nullopt;
+  if (current != PoolPhase::starting || !watch_trouble_) return std::nullopt;
   return Refusal{Refusal::Kind::unavailable, watch_trouble_->message};
 }
 
@@ -137,7 +162,7 @@ void PoolController::on_pod_gone(Pod pod) {
 void PoolController::on_watch_opened() {
   if (watch_heard_at_) reporter_.on_watch_restarted();
   if (watch_trouble_) log::info("watching pods again", {{"pool", spec_.name}});
-  if (watch_trouble_ && user_pool_) user_pool_->renew();
+  if (watch_trouble_) outages_.note();
   watch_trouble_.reset();
   watch_heard_at_ = context_.runtime.now();
   mark_dirty();
@@ -158,7 +183,8 @@ void PoolController::heard_from_watch() {
 }
 
 std::optional<Trouble> PoolController::lack_of_authority() const {
-  if (user_pool_ ? user_pool_->name_is_taken() : intent().origin.has_value()) {
+  if (const PoolPhase current = phase();
+      current == PoolPhase::name_taken || current == PoolPhase::waiting_for_name) {
     return Trouble{Reason::held,
                    fmt::format("{} belongs to another pool of this name", store_->location())};
   }
@@ -166,7 +192,7 @@ std::optional<Trouble> PoolController::lack_of_authority() const {
 }
 
 bool PoolController::may_act() const {
-  return started_ && !damaged() && !lack_of_authority() && (!user_pool_ || user_pool_->is_stored());
+  return podpool::may_act(phase()) && !context_.lack_of_authority();
 }
 
 void PoolController::tidy(Intent& intent) {
@@ -177,14 +203,21 @@ void PoolController::tidy(Intent& intent) {
 }
 
 void PoolController::on_loaded(bool adopted) {
-  if (adopted && started_) on_intent_changed(Source::other_writer);
+  note_record();
+  if (adopted) outages_.note();
+  if (adopted && started_) on_intent_changed(Writer::another);
   start_when_ready();
   mark_dirty();
 }
 
 void PoolController::on_committed() {
-  on_intent_changed(Source::own_write);
+  note_record();
+  on_intent_changed(Writer::this_one);
   mark_dirty();
+}
+
+void PoolController::note_record() {
+  if (spec_.origin && has_own_record()) source_ = PoolFacts::Source::record;
 }
 
 void PoolController::open_feed() {
@@ -195,6 +228,7 @@ void PoolController::open_feed() {
 void PoolController::start_when_ready() {
   if (started_ || !state_->view_is_whole() || !ledger_.loaded()) return;
   started_ = true;
+  outages_.note();
   ledger_.open(first_intent());
   on_started();
   log::info("pool started", {{"pool", spec_.name},
@@ -211,43 +245,37 @@ void PoolController::submit_own_change(std::function<bool(Intent&)> apply,
   ledger_.submit({std::move(apply),
                   [this, on_stored = std::move(on_stored)](const std::optional<Trouble>& trouble) {
                     own_change_after_ = context_.runtime.now() + (trouble ? own_change_retry : 0s);
+                    if (trouble) outages_.note();
                     if (!trouble) on_stored();
                     mark_dirty();
                   }});
 }
 
 void PoolController::run_pass() {
+  if (phase() == PoolPhase::ended) return;
   const Moment at = context_.moment();
   const Instant now = at.now;
   state_->advance(at);
   report_to_budget();
   if (may_act()) act(now);
-  if (user_pool_) {
-    pass_alarm_->ring_by(user_pool_->advance(watch_trouble_.has_value()));
-    if (user_pool_->stage() == UserPool::Stage::over) {
-      if (user_pool_->is_stored()) feed_->on_pool_ended();
-      return context_.on_pool_over(spec_.name);
-    }
-  }
+  if (after_pass_) after_pass_();
   if (started_) history_.record({now, target(), state_->roster().counts().running});
-  if (!starting() && (!user_pool_ || user_pool_->stage() != UserPool::Stage::claiming)) {
+  if (is_shown(phase()) && !awaits_the_cluster()) {
     pass_alarm_->ring_by(reporter_.review([this] { return status(); }, !lack_of_authority(), now));
   }
   context_.metrics.on_pass(context_.runtime.now() - now);
 }
 
 void PoolController::act(Instant now) {
-  if (intent().deleting) {
+  const PoolPhase current = phase();
+  if (current == PoolPhase::deleting) {
     forget_busy_list();
   } else {
     pass_alarm_->ring_by(now < own_change_after_ ? own_change_after_ : store_own_changes(now));
   }
-  Plan plan = intent().deleting ? plan_removal(*state_, now) : this->plan(now);
-  if (spec_.defect) plan.creates.clear();
-  if (plan.look_up) send_lookup();
-  for (const Plan::Delete& deletion : plan.deletes) send_delete(deletion);
-  for (const Worker* worker : plan.releases) send_release(*worker);
-  for (Plan::Create& create : plan.creates) send_create(std::move(create));
+  Plan plan = current == PoolPhase::deleting ? plan_removal(*state_, now) : this->plan(now);
+  if (current != PoolPhase::active) plan.creates.clear();
+  carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
   look_up_cause(now);
   pass_alarm_->ring_by(plan.next_pass);
@@ -256,101 +284,9 @@ void PoolController::act(Instant now) {
 void PoolController::report_to_budget() {
   // Pods that we may not even see are not waited for.
   if (!state_->listed() && (!watch_trouble_ || is_transient(watch_trouble_->reason))) return;
-  const int pods = state_->committed();
-  Demand wish{pods, pods, pods};
-  if (started_ && !damaged()) wish = demand();
-  if (intent().deleting || (user_pool_ && ledger_.loaded() && !user_pool_->is_stored())) wish = {};
-  BudgetReport statement =
-      budget_report_of(*state_, wish, spec_.pod_requests, spec_.defect.has_value());
-  statement.is_guess = !started_ && !damaged();
-  state_->set_allowance(account_.report(statement));
-}
-
-void PoolController::look_up_cause(Instant now) {
-  const auto [worker, due] = state_->cause_lookup().next(state_->roster());
-  if (due > now) return pass_alarm_->ring_by(due);
-  const auto take = [this](std::optional<Trouble> cause) {
-    state_->cause_lookup().on_answer(std::move(cause), context_.runtime.now(),
-                                     context_.runtime.random());
-    mark_dirty();
-  };
-  state_->cause_lookup().on_asked(*worker);
-  if (!worker->pod.node.empty()) return reader_->find_cause(worker->pod, take);
-  take(Trouble{Reason::starting, std::string(unseen_by_scheduler)});
-}
-
-void PoolController::send_lookup() {
-  const std::string name = state_->on_lookup_sent();
-  log::warn("asking for a pod that the watch has not shown", {{"pool", spec_.name}, {"pod", name}});
-  writer_->look_up(name, [this](Lookup found) {
-    state_->on_lookup_reply(found, context_.runtime.now());
-    mark_dirty();
-  });
-}
-
-void PoolController::send_create(Plan::Create create) {
-  const auto is_taken = [&](const std::string& name) {
-    return state_->roster().find(name) != nullptr || state_->launches().contains(name);
-  };
-  std::string_view reason = create.name.empty() ? "below_target" : "retry";
-  if (create.name.empty()) {
-    do {
-      create.name = generate_name(spec_.name_prefix, context_.runtime.random());
-    } while (is_taken(create.name));
-  }
-  if (create.purpose == Creation::Purpose::probe) reason = "probe";
-  PodWriter::Creation creation{.name = create.name, .variant = create.variant};
-  if (!create.block_id.empty()) {
-    reason = "block";
-    creation.block_command = intent().blocks.at(create.block_id).command;
-  }
-
-  const Pacer::Ticket ticket = state_->on_create_sent(create, context_.runtime.now());
-  writer_->create(
-      std::move(creation),
-      [this, create] {
-        return may_act() && !intent().deleting && !spec_.defect && still_wanted(create);
-      },
-      [this, create, reason, ticket](const WriteResult& result) {
-        state_->on_create_reply(create, ticket, result, context_.moment());
-        reporter_.on_create(create.name, reason, result);
-        mark_dirty();
-      });
-}
-
-void PoolController::send_release(const Worker& worker) {
-  state_->on_release_sent(worker);
-  const auto may_go = [this, name = worker.pod.name] {
-    const Worker* current = state_->roster().find(name);
-    return may_act() && current != nullptr && current->is_held() &&
-           (!current->is_leaving() || current->is_free_to_leave());
-  };
-  writer_->release(worker.pod.name, may_go,
-                   [this, name = worker.pod.name, uid = worker.pod.uid](const WriteResult& result) {
-                     state_->on_release_reply(name, uid, result, context_.runtime.now());
-                     reporter_.on_release(name, result);
-                     mark_dirty();
-                   });
-}
-
-void PoolController::send_delete(const Plan::Delete& deletion) {
-  const Pod& pod = deletion.worker->pod;
-  const Pacer::Ticket ticket =
-      state_->on_delete_sent(*deletion.worker, deletion.reason, context_.runtime.now());
-  writer_->remove(
-      {pod.name, pod.uid, deletion.precondition == Plan::Precondition::unchanged ? pod.version : "",
-       pod.grace_seconds},
-      [this, name = pod.name] {
-        const Worker* worker = state_->roster().find(name);
-        return may_act() && worker != nullptr && (intent().deleting || still_wanted(*worker));
-      },
-      [this, name = pod.name, uid = pod.uid, reason = deletion.reason,
-       ticket](const WriteResult& result) {
-        reporter_.on_milestones(
-            state_->on_delete_reply(name, uid, ticket, result, context_.moment()));
-        reporter_.on_delete(name, reason, result);
-        mark_dirty();
-      });
+  const Demand wish = started_ ? demand() : Demand();
+  state_->set_allowance(
+      account_.report(budget_report_of(*state_, phase(), wish, spec_.pod_requests)));
 }
 
 }  // namespace podpool

@@ -9,9 +9,10 @@
 #include "control/ledger.hpp"
 #include "control/pool_context.hpp"
 #include "control/pool_reporter.hpp"
-#include "control/user_pool.hpp"
+#include "control/pool_requests.hpp"
 #include "pods/pool_spec.hpp"
 #include "pool/history.hpp"
+#include "pool/phase.hpp"
 #include "pool/plan.hpp"
 #include "pool/refusal.hpp"
 #include "pool/status.hpp"
@@ -23,25 +24,20 @@ namespace podpool {
 /// processes and in simulation.
 class PoolController : private PodListener, private Ledger::Client {
  public:
-  /// Called exactly once, perhaps within the call that takes it.
-  template <class T>
-  using Reply = std::function<void(Result<T, Refusal>)>;
-
   PoolController(const PoolController&) = delete;
   PoolController& operator=(const PoolController&) = delete;
   ~PoolController() override = default;
 
   /// False if the new spec is about other pods, and so needs a new controller.
   bool reconfigure(const PoolSpec& spec);
-  /// Authority is back after a lapse.
-  void resume();
-  /// Its scheduler may be calling and not getting through, so its silence means nothing.
-  void excuse_silence();
+  /// Its callers may have been calling and not getting through, so their silence means nothing.
+  void note_outage();
 
-  /// Null for a pool of the configuration.
-  [[nodiscard]] UserPool* user_pool() { return user_pool_ ? &*user_pool_ : nullptr; }
-  [[nodiscard]] const UserPool* user_pool() const { return user_pool_ ? &*user_pool_ : nullptr; }
+  /// Null unless it takes such requests.
+  [[nodiscard]] virtual ScaleRequests* scale_requests() { return nullptr; }
+  [[nodiscard]] virtual BlockRequests* block_requests() { return nullptr; }
 
+  [[nodiscard]] PoolPhase phase() const { return phase_of(facts()); }
   [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] const PoolState& state() const { return *state_; }
   [[nodiscard]] const Intent& intent() const { return ledger_.committed(); }
@@ -55,29 +51,41 @@ class PoolController : private PodListener, private Ledger::Client {
 
   /// Both the pods and the stored state are known.
   [[nodiscard]] bool started() const override { return started_; }
-  /// It has not started, but neither has anything failed yet.
-  [[nodiscard]] bool starting() const { return !started_ && !ledger_.hold() && !watch_trouble_; }
-  [[nodiscard]] bool damaged() const { return ledger_.damaged(); }
+  /// It is starting, and nothing has failed yet.
+  [[nodiscard]] bool awaits_the_cluster() const;
   /// Some write may yet land.
   [[nodiscard]] bool writing() const;
 
   [[nodiscard]] PoolSample sample() const;
 
+  // What follows is for a subclass, and for the `UserPool` beside a pool that a user made.
+
+  [[nodiscard]] Ledger& ledger() { return ledger_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] StateStore& store() { return *store_; }
+  [[nodiscard]] const Outages& outages() const { return outages_; }
+  [[nodiscard]] bool has_own_record() const { return record() == PoolFacts::Record::own; }
+  void after_each_pass(std::function<void()> observer) { after_pass_ = std::move(observer); }
+  /// It does nothing more, and may be destroyed.
+  void end();
+  /// For a destructor, if the callbacks of requests use the members of its object.
+  void turn_callers_away();
+
  protected:
   /// Where the committed Intent came from.
-  enum class Source : std::uint8_t { own_write, other_writer };
+  enum class Writer : std::uint8_t { this_one, another };
 
-  PoolController(PoolContext& context, PoolSpec spec, std::unique_ptr<PoolState> state);
+  PoolController(PoolContext& context, PoolSpec spec, PoolFacts::Source source,
+                 std::unique_ptr<PoolState> state);
 
   /// Stands in while nothing is stored.
   [[nodiscard]] virtual Intent first_intent() const { return {}; }
   /// Adds what only this mode has.
   virtual void complete(PoolStatus& /*status*/) const {}
   virtual void on_started() {}
-  virtual void on_resumed() {}
   /// The pool is being deleted, so no worker is to be spared.
   virtual void forget_busy_list() {}
-  virtual void on_intent_changed(Source /*source*/) {}
+  virtual void on_intent_changed(Writer /*writer*/) {}
   /// Stores what time and the cluster have changed. Returns when to look again.
   virtual Instant store_own_changes(Instant now) = 0;
   [[nodiscard]] virtual int target() const = 0;
@@ -91,13 +99,9 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] Trouble why_no_more_pods(const Health& health) const;
   void mark_dirty();
   void submit_own_change(std::function<bool(Intent&)> apply, std::function<void()> on_stored);
-  /// For a subclass's destructor, because its requests' callbacks use its members.
-  void turn_callers_away();
 
   [[nodiscard]] PoolContext& context() const { return context_; }
   [[nodiscard]] PoolState& mutable_state() { return *state_; }
-  [[nodiscard]] Ledger& ledger() { return ledger_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
  private:
   void on_list_started() override;
@@ -113,12 +117,18 @@ class PoolController : private PodListener, private Ledger::Client {
   void on_loaded(bool adopted) override;
   void on_committed() override;
 
+  [[nodiscard]] PoolFacts facts() const;
+  [[nodiscard]] PoolFacts::Record record() const;
+  void note_record();
   void open_feed();
   void start_when_ready();
   void heard_from_watch();
   void run_pass();
   void act(Instant now);
   void report_to_budget();
+
+  // These are in pool_calls.cpp.
+  void carry_out(Plan& plan);
   void look_up_cause(Instant now);
   void send_lookup();
   void send_create(Plan::Create create);
@@ -138,11 +148,14 @@ class PoolController : private PodListener, private Ledger::Client {
   History history_;
   std::unique_ptr<Alarm> pass_alarm_;
   BudgetEnforcer::Account account_;
-  std::optional<UserPool> user_pool_;
+  Outages outages_;
+  std::function<void()> after_pass_;
   std::optional<Trouble> watch_trouble_;
   std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.
   Instant own_change_after_;               // `never` while one is under way.
+  PoolFacts::Source source_;
   bool started_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace podpool

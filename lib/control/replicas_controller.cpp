@@ -20,11 +20,12 @@ void log_new_leaves(const std::string& pool, const Intent& intent, const Roster&
 
 }  // namespace
 
-ReplicasController::ReplicasController(PoolContext& context, const PoolSpec& spec)
-    : PoolController(context, spec, std::make_unique<ReplicasState>(spec.policy)),
+ReplicasController::ReplicasController(PoolContext& context, const PoolSpec& spec,
+                                       PoolFacts::Source source)
+    : PoolController(context, spec, source, std::make_unique<ReplicasState>(spec.policy)),
       state_(static_cast<ReplicasState&>(mutable_state())) {}
 
-void ReplicasController::scale(ScaleRequest request, Reply<ScaleEffect> reply) {
+void ReplicasController::scale(ScaleRequest request, OnAnswer<ScaleEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
   // The ledger will ask again. A call that is bound to be turned away must have no effect now.
   const bool promising = admission(request, ledger().staged()) == Admission::admitted;
@@ -94,34 +95,30 @@ Admission ReplicasController::admission(const ScaleRequest& request, const Inten
 
 void ReplicasController::note_holder_alive(const ScaleRequest& request, const Intent& intent) {
   if (request.caller && intent.hold && request.caller->name == intent.hold->caller) {
-    holder_heard_ = {request.caller->name, context().runtime.now()};
+    last_holder_heard_ = request.caller->name;
+    hold_timer_.renew();
   }
 }
 
 Duration ReplicasController::silence_of_holder(const Intent& intent) const {
-  const auto& [caller, heard_at] = holder_heard_;
-  const bool heard = intent.hold && intent.hold->caller == caller;
-  return context().runtime.now() - std::max(listening_since_, heard ? heard_at : Instant::min());
+  if (intent.hold && intent.hold->caller == last_holder_heard_) return hold_timer_.silence();
+  const Instant since = outages().last();
+  return context().runtime.now() - since;
 }
 
 void ReplicasController::complete(PoolStatus& status) const {
-  const Duration silence = started() ? silence_of_holder(intent()) : Duration();
+  const Duration silence = silence_of_holder(intent());
   if (is_in_force(intent().hold, silence)) status.holder = {intent().hold->caller, silence};
   status.queued_to_leave = state_.replicas().counts().queued;
   status.variants = state_.variant_statuses();
 }
 
-void ReplicasController::start_listening() {
-  listening_since_ = context().runtime.now();
-  renew_ttl();
-}
-
 void ReplicasController::renew_ttl() {
-  last_call_ = context().runtime.now();
+  ttl_timer_.renew();
   if (std::exchange(ttl_ran_out_, false)) mark_dirty();
 }
 
-void ReplicasController::drain(DrainRequest request, Reply<DrainEffect> reply) {
+void ReplicasController::drain(DrainRequest request, OnAnswer<DrainEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
   const auto outcome = std::make_shared<Result<DrainEffect, Refusal>>();
   ledger().submit({[this, outcome, request = std::move(request)](Intent& staged) {
@@ -134,8 +131,8 @@ void ReplicasController::drain(DrainRequest request, Reply<DrainEffect> reply) {
                    }});
 }
 
-Instant ReplicasController::store_own_changes(Instant now) {
-  if (next_leave_steps(state_, context().runtime.wall_time()).empty()) return expire_ttl(now);
+Instant ReplicasController::store_own_changes(Instant /*now*/) {
+  if (next_leave_steps(state_, context().runtime.wall_time()).empty()) return expire_ttl();
   submit_own_change(
       [this](Intent& staged) {
         return take_leave_steps(staged, state_, context().runtime.wall_time());
@@ -144,11 +141,13 @@ Instant ReplicasController::store_own_changes(Instant now) {
   return never;
 }
 
-Instant ReplicasController::expire_ttl(Instant now) {
-  if (intent().ttl == 0s || ttl_ran_out_) return never;
-  if (now < last_call_ + intent().ttl) return last_call_ + intent().ttl;
-  // A call that arrives while this waits for its turn calls it off.
-  const auto still_silent = [this, since = last_call_] { return last_call_ == since; };
+Instant ReplicasController::expire_ttl() {
+  const Duration ttl = intent().ttl;
+  if (ttl == 0s || ttl_ran_out_) return never;
+  if (!ttl_timer_.has_run_out(ttl)) return ttl_timer_.silent_since() + ttl;
+  const auto still_silent = [this, since = ttl_timer_.silent_since()] {
+    return ttl_timer_.silent_since() == since;
+  };
   submit_own_change(
       [this, still_silent](Intent& staged) {
         return still_silent() && apply_ttl_expiry(staged, spec().policy);
@@ -168,18 +167,13 @@ Intent ReplicasController::first_intent() const { return podpool::first_intent(s
 void ReplicasController::on_started() {
   state_.start(intent(), context().moment());
   if (intent().busy_in_force) state_.protect(BusyList::of_all_that_ran());
-  start_listening();
 }
 
-/// The scheduler may have been unable to reach us.
-void ReplicasController::on_resumed() { start_listening(); }
-
-void ReplicasController::on_intent_changed(Source source) {
+void ReplicasController::on_intent_changed(Writer writer) {
   const int before = state_.asked();
   log_new_leaves(spec().name, intent(), state_.roster());
   state_.adopt(intent(), context().moment());
-  if (source == Source::other_writer) {
-    listening_since_ = context().runtime.now();
+  if (writer == Writer::another) {
     if (intent().busy_in_force && !busy_list_known_) state_.protect(BusyList::of_all_that_ran());
   } else if (state_.asked() != before) {
     log::info("target changed", {{"pool", spec().name}, {"from", before}, {"to", state_.asked()}});

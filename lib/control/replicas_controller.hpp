@@ -1,27 +1,25 @@
 #pragma once
 
 #include "control/pool_controller.hpp"
-#include "pool/replicas/leaving.hpp"
-#include "pool/replicas/requests.hpp"
 
 namespace podpool {
 
 /// Runs a pool of alike workers, and takes its scale calls.
-class ReplicasController final : public PoolController {
+class ReplicasController final : public PoolController, public ScaleRequests {
  public:
-  ReplicasController(PoolContext& context, const PoolSpec& spec);
+  ReplicasController(PoolContext& context, const PoolSpec& spec, PoolFacts::Source source);
   ~ReplicasController() override { turn_callers_away(); }
 
-  void scale(ScaleRequest request, Reply<ScaleEffect> reply);
-  void drain(DrainRequest request, Reply<DrainEffect> reply);
+  [[nodiscard]] ScaleRequests* scale_requests() override { return this; }
+  void scale(ScaleRequest request, OnAnswer<ScaleEffect> reply) override;
+  void drain(DrainRequest request, OnAnswer<DrainEffect> reply) override;
 
  private:
   [[nodiscard]] Intent first_intent() const override;
   void complete(PoolStatus& status) const override;
   void on_started() override;
-  void on_resumed() override;
   void forget_busy_list() override { state_.set_busy({}); }
-  void on_intent_changed(Source source) override;
+  void on_intent_changed(Writer writer) override;
   Instant store_own_changes(Instant now) override;
   [[nodiscard]] int target() const override;
   [[nodiscard]] Demand demand() const override;
@@ -34,14 +32,13 @@ class ReplicasController final : public PoolController {
   [[nodiscard]] Admission admission(const ScaleRequest& request, const Intent& intent) const;
   Result<ScaleEffect, Refusal> apply(const ScaleRequest& request, Intent& staged);
   void note_holder_alive(const ScaleRequest& request, const Intent& intent);
-  Instant expire_ttl(Instant now);
-  void start_listening();
+  Instant expire_ttl();
   void renew_ttl();
 
   ReplicasState& state_;
-  Instant last_call_;        // The TTL runs from here.
-  Instant listening_since_;  // Silence before this may have been our own deafness.
-  std::pair<std::string, Instant> holder_heard_;  // Who, and when.
+  SilenceTimer ttl_timer_{outages()};
+  SilenceTimer hold_timer_{outages()};
+  std::string last_holder_heard_;  // Whose silence that is.
   std::uint64_t busy_lists_received_ = 0;
   bool busy_list_known_ = false;
   bool ttl_ran_out_ = false;

@@ -10,46 +10,42 @@ Refusal name_taken(std::string_view pool) {
   return {Refusal::Kind::conflict, fmt::format("the name '{}' is taken", pool)};
 }
 
-UserPool::UserPool(Parts parts)
-    : parts_(std::move(parts)), silence_(parts_.context.runtime.now()) {}
+UserPool::UserPool(PoolContext& context, PoolController& pool, std::function<void()> on_ended)
+    : context_(context),
+      pool_(pool),
+      on_ended_(std::move(on_ended)),
+      expiry_timer_(pool.outages()),
+      alarm_(context.runtime.make_alarm([this] { advance(); })) {
+  pool_.after_each_pass([this] { advance(); });
+}
 
 UserPool::~UserPool() {
+  pool_.after_each_pass(nullptr);
+  pool_.turn_callers_away();
   for (const auto& entry : claims_) {
     entry.second(Refusal{.message = "this replica stopped running the pool"});
   }
 }
 
-bool UserPool::is_stored() const {
-  const auto& stored = parts_.ledger.committed().origin;
-  const auto& ours = parts_.spec.origin;
-  return stored && ours && stored->order == ours->order;
-}
-
-bool UserPool::name_is_taken() const {
-  if (stage_ == Stage::claiming && parts_.ledger.damaged()) return true;
-  if (is_stored() || !parts_.ledger.loaded()) return false;
-  return parts_.ledger.has_stored() || parts_.state.roster().has_pods();
-}
-
-void UserPool::claim(Secrets secrets, ClaimReply reply) {
-  const Refusal ending{Refusal::Kind::conflict,
-                       fmt::format("pool '{}' is being deleted", parts_.spec.name)};
-  if (parts_.ledger.committed().deleting) return reply(ending);
+void UserPool::claim(Secrets secrets, OnAnswer<Claim> reply) {
+  if (pool_.phase() == PoolPhase::deleting) return reply(pool_.refusal().value());
   renew();
   const std::uint64_t number = ++claims_taken_;
   claims_[number] = std::move(reply);
+
   const auto outcome = std::make_shared<Claim>(Claim::existed);
   const auto apply = [this, outcome](Intent& staged) {
     *outcome = staged.origin ? Claim::existed : Claim::made;
-    if (!staged.origin) staged.origin = parts_.spec.origin;
+    if (!staged.origin) staged.origin = pool_.spec().origin;
     return *outcome == Claim::made;
   };
   auto done = [=, this, secrets = std::move(secrets)](const std::optional<Trouble>& trouble) {
-    if (name_is_taken()) return settle_claim(number, name_taken(parts_.spec.name));
+    const PoolPhase phase = pool_.phase();
+    if (phase == PoolPhase::name_taken) return settle_claim(number, name_taken(pool_.spec().name));
     if (trouble) return settle_claim(number, Refusal{.message = trouble->message});
-    if (parts_.ledger.committed().deleting) return settle_claim(number, ending);
+    if (phase == PoolPhase::deleting) return settle_claim(number, pool_.refusal().value());
     if (secrets.empty()) return settle_claim(number, *outcome);
-    parts_.store.store_secrets(
+    pool_.store().store_secrets(
         secrets, [this] { return may_write(); },
         [=, this](const WriteResult& result) {
           if (result.outcome == WriteOutcome::done) return settle_claim(number, *outcome);
@@ -57,83 +53,83 @@ void UserPool::claim(Secrets secrets, ClaimReply reply) {
                                                   result.trouble.message});
         });
   };
-  parts_.ledger.submit({apply, std::move(done)});
+  pool_.ledger().submit({apply, std::move(done)});
 }
 
 void UserPool::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome) {
-  if (stage_ < Stage::held && is_stored()) stage_ = Stage::held;
-  parts_.wake();
+  wake();
   claims_.extract(number).mapped()(std::move(outcome));
 }
 
 void UserPool::end(std::function<void(std::optional<Refusal>)> reply) {
-  if (parts_.ledger.committed().deleting) return reply(std::nullopt);
-  parts_.ledger.submit({[](Intent& staged) { return !std::exchange(staged.deleting, true); },
-                        [reply = std::move(reply)](const std::optional<Trouble>& trouble) {
-                          if (trouble) return reply(Refusal{.message = trouble->message});
-                          reply(std::nullopt);
-                        }});
+  if (pool_.phase() == PoolPhase::deleting) return reply(std::nullopt);
+  pool_.ledger().submit({[](Intent& staged) { return !std::exchange(staged.deleting, true); },
+                         [reply = std::move(reply)](const std::optional<Trouble>& trouble) {
+                           if (trouble) return reply(Refusal{.message = trouble->message});
+                           reply(std::nullopt);
+                         }});
 }
 
-Instant UserPool::advance(bool cluster_is_away) {
-  if (stage_ >= Stage::erasing) return never;
-  if (is_stored()) {
-    stage_ = Stage::held;
-  } else if (claims_.empty() && (stage_ == Stage::claiming || parts_.ledger.loaded())) {
-    stage_ = Stage::over;
+void UserPool::advance() {
+  const PoolPhase phase = pool_.phase();
+  if (phase == PoolPhase::claiming || phase == PoolPhase::name_taken) {
+    if (claims_.empty()) finish();
+    return;
   }
-  const Instant now = parts_.context.runtime.now();
-  if (stage_ != Stage::held) return never;
-  if (now < retry_at_) return retry_at_;
-  return parts_.ledger.committed().deleting ? erase(now) : expire(now, cluster_is_away);
+  if (!may_act(phase)) return;
+  const Instant now = context_.runtime.now();
+  if (now < retry_at_) return alarm_->ring_by(retry_at_);
+  alarm_->ring_by(phase == PoolPhase::deleting ? erase(now) : expire());
 }
 
-Instant UserPool::expire(Instant now, bool cluster_is_away) {
-  if (cluster_is_away || !may_write() || !parts_.state.view_is_whole()) renew();
-  if (const Instant due = silence_.deadline(parts_.spec.expire_after, now); now < due) return due;
-
+Instant UserPool::expire() {
+  const Duration limit = pool_.spec().expire_after;
+  if (!expiry_timer_.has_run_out(limit)) return expiry_timer_.silent_since() + limit;
   retry_at_ = never;
-  const auto apply = [this, since = silence_.since()](Intent& staged) {
-    // A call that arrives while this waits for its turn calls it off.
-    return silence_.since() == since && !std::exchange(staged.deleting, true);
+  const auto apply = [this, limit](Intent& staged) {
+    return expiry_timer_.has_run_out(limit) && !std::exchange(staged.deleting, true);
   };
-  parts_.ledger.submit({apply, [this](const std::optional<Trouble>& trouble) {
-                          retry_at_ = {};
-                          if (trouble) renew();
-                          if (parts_.ledger.committed().deleting) {
-                            log::info("pool expired", {{"pool", parts_.spec.name}});
-                          }
-                          parts_.wake();
-                        }});
+  pool_.ledger().submit({apply, [this](const std::optional<Trouble>& trouble) {
+                           retry_at_ = {};
+                           if (trouble) pool_.note_outage();
+                           if (pool_.phase() == PoolPhase::deleting) {
+                             log::info("pool expired", {{"pool", pool_.spec().name}});
+                           }
+                           wake();
+                         }});
   return never;
 }
 
 Instant UserPool::erase(Instant now) {
-  const PoolState& state = parts_.state;
+  const PoolState& state = pool_.state();
   if (!state.view_is_whole() || state.roster().has_pods() || state.launches().size() > 0 ||
       state.creates().in_flight() > 0 || !claims_.empty() || !may_write()) {
     return never;
   }
   if (now < state.doubt_ends_at()) return state.doubt_ends_at();
-  if (!parts_.ledger.at_rest()) return now + 100ms;
-  if (!parts_.ledger.has_stored()) {
-    stage_ = Stage::over;
+  if (!pool_.ledger().at_rest()) return now + 100ms;
+  if (!pool_.ledger().has_stored()) {
+    finish();
     return never;
   }
-  stage_ = Stage::erasing;
+  retry_at_ = never;
   const auto done = [this](const WriteResult& result) {
-    stage_ = result.outcome == WriteOutcome::done ? Stage::over : Stage::held;
-    Runtime& runtime = parts_.context.runtime;
-    retry_at_ = runtime.now() + backoff_.next(runtime.random());
-    if (result.outcome == WriteOutcome::conflict) parts_.ledger.reload();
+    if (result.outcome == WriteOutcome::done) return finish();
+    retry_at_ = context_.runtime.now() + backoff_.next(context_.runtime.random());
+    if (result.outcome == WriteOutcome::conflict) pool_.ledger().reload();
     if (result.failed()) {
       log::warn("cannot delete a pool's state",
-                {{"pool", parts_.spec.name}, {"error", result.trouble.message}});
+                {{"pool", pool_.spec().name}, {"error", result.trouble.message}});
     }
-    parts_.wake();
+    wake();
   };
-  parts_.store.erase(parts_.ledger.version(), [this] { return may_write(); }, done);
+  pool_.store().erase(pool_.ledger().version(), [this] { return may_write(); }, done);
   return never;
+}
+
+void UserPool::finish() {
+  pool_.end();
+  on_ended_();
 }
 
 }  // namespace podpool

@@ -90,7 +90,7 @@ struct Block {
   bool launched = false;
   std::optional<int> exit_code;
   std::string reason;
-  std::optional<BlockEnd> end;      // Not in the records of release 0.1.0.
+  std::optional<BlockEnd> end;      // Not in the records of the first release.
   std::optional<BlockLease> lease;  // Until it has finished.
 
   [[nodiscard]] bool finished() const { return state != BlockState::pending; }

@@ -111,8 +111,8 @@ BUGS = {
     ),
     "a takeover forgets the hold": (
         "lib/control/replicas_controller.cpp",
-        "std::max(listening_since_,",
-        "std::max(Instant(),",
+        "const Instant since = outages().last();",
+        "const Instant since;",
     ),
 }
 

@@ -232,7 +232,7 @@ class GroupSimulation {
         if (!refusal) tenant.stage = Tenant::Stage::absent;
         done(!refusal);
       };
-      if (PoolController* pool = fleet.find(name)) return pool->user_pool()->end(reply);
+      if (fleet.find(name) != nullptr) return fleet.user_pool(name)->end(reply);
       reply(std::nullopt);
     };
   }
@@ -249,7 +249,7 @@ class GroupSimulation {
       auto* pool = dynamic_cast<ReplicasController*>(fleet.find(name));
       require(pool != nullptr, "a pool that was answered is not found");
       if (pool == nullptr) return;
-      pool->user_pool()->renew();
+      fleet.user_pool(name)->renew();
       pool->scale(request, [=, &tenant](const auto& outcome) {
         if (outcome) tenant.target = target;
         if (outcome) tenant.busy = busy;

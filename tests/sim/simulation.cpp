@@ -288,7 +288,7 @@ class Simulation {
         done(block || block.error().kind == Refusal::Kind::not_found);
       };
       if (cancel) return pool.cancel_block(id, reply);
-      pool.submit_block(id, "work " + id, reply);
+      pool.submit_block(id, "work " + id, {}, reply);
     };
     call<BlocksController>(block_pool, attempt,
                            [this] { world_.after(10s, [this] { next_block_call(); }); });

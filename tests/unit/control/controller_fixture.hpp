@@ -29,7 +29,7 @@ class ControllerTest : public testing::Test {
   BlocksController& blocks() { return *daemon->find<BlocksController>("pool"); }
 
   template <class T>
-  Result<T, Refusal> await(const std::function<void(PoolController::Reply<T>)>& send) {
+  Result<T, Refusal> await(const std::function<void(OnAnswer<T>)>& send) {
     std::optional<Result<T, Refusal>> answer;
     send([&](auto outcome) { answer = std::move(outcome); });
     EXPECT_TRUE(world.run_until([&] { return answer.has_value(); }, 1min));
@@ -42,7 +42,8 @@ class ControllerTest : public testing::Test {
   }
 
   Result<BlockView, Refusal> submit(const std::string& id, const std::string& command = "work") {
-    return await<BlockView>([&](const auto& reply) { blocks().submit_block(id, command, reply); });
+    return await<BlockView>(
+        [&](const auto& reply) { blocks().submit_block(id, command, {}, reply); });
   }
 
   bool runs(int count, Duration within) {
