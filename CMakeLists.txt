@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(podpool VERSION 0.1.0 LANGUAGES CXX
+# After changing the version, run scripts/version.sh.
+project(podpool VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Autoscaler for pools of worker pods on Kubernetes")
 
 option(PODPOOL_TESTS "Build the C++ tests, if GoogleTest is installed" ON)

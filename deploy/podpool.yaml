@@ -10,7 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -35,7 +35,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   podpool.yaml: |
     listen: "0.0.0.0:8780"
@@ -95,7 +95,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -134,7 +134,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -150,7 +150,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: ClusterIP
   selector:
@@ -169,7 +169,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podpool
     app.kubernetes.io/instance: "podpool"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -183,7 +183,7 @@ spec:
       labels:
         app.kubernetes.io/instance: podpool
         app.kubernetes.io/name: podpool
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.3.0
       annotations:
         checksum/config: "e8b043da8d339b441dfc5a6f9a7f35a8b58b8b7a4b17008dda41100100971323"
     spec:
@@ -204,7 +204,7 @@ spec:
               app.kubernetes.io/instance: "podpool"
       containers:
         - name: podpool
-          image: "podpool:0.1.0"
+          image: "podpool:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve

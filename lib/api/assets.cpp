@@ -1,6 +1,7 @@
 #include "api/assets.hpp"
 
 #include "api/responses.hpp"
+#include "base/version.hpp"
 
 namespace podpool::api {
 namespace {
@@ -24,8 +25,17 @@ constexpr const char* openapi =
 #include "embedded/openapi.json.inc"
     ;
 
+/// Done here and not by the build, so that a new version recompiles base/version.cpp alone.
+std::string with_version(std::string text) {
+  constexpr std::string_view blank = "@PROJECT_VERSION@";
+  if (const auto at = text.find(blank); at != std::string::npos) {
+    text.replace(at, blank.size(), version());
+  }
+  return text;
+}
+
 net::Response asset(const char* text, std::string_view content_type) {
-  net::Response response = text_response(text, content_type);
+  net::Response response = text_response(with_version(text), content_type);
   response.headers.add("Content-Security-Policy", content_policy);
   response.headers.add("Cache-Control", "no-cache");
   return response;

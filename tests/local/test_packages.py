@@ -25,6 +25,8 @@ def unpack_the_deb(folder):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
     [package] = folder.glob("podpool_*.deb")
     assert "libssl" in run("dpkg-deb", "--field", package, "Depends")
+    version = run("dpkg-deb", "--field", package, "Version")
+    assert run(BUILD / "podpool", "--version") == f"podpool {version}"
     run("dpkg-deb", "--extract", package, folder)
 
 
