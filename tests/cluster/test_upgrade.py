@@ -14,7 +14,7 @@ from support.blocks import Blocks
 from support.waiting import until
 
 
-@pytest.fixture(params=["0.1.0"])
+@pytest.fixture(params=["0.1.0-515b9d9"])
 def release(request):
     folder = Path(__file__).with_name("releases") / request.param
     recording = json.loads((folder / "recording.json").read_text())
