@@ -11,10 +11,12 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Written by format version 1. It must never be edited: every later release has to read it.
-std::string version_1() {
-  return std::string(trim(*read_file(PODPOOL_SOURCE_DIR "/tests/unit/pool/state-v1.json")));
+/// As a release stores it. It must never be edited: every later release has to read it.
+std::string released_state(const std::string& file) {
+  return std::string(trim(*read_file(PODPOOL_SOURCE_DIR "/tests/unit/pool/" + file)));
 }
+
+std::string version_1() { return released_state("state-v1.json"); }
 
 TEST(IntentFormat, ReadsVersion1Whole) {
   const WallTime then(1'700'000'000s);
@@ -31,6 +33,69 @@ TEST(IntentFormat, ReadsVersion1Whole) {
            {"parsl-mlkjhgfdcb", "", 31, then + 1min, BlockState::failed, true, 3, "Error"}}}};
   EXPECT_EQ(*decode_intent(version_1()), expected);
   EXPECT_EQ(encode_intent(expected), version_1());
+}
+
+TEST(IntentFormat, ReadsTheKeysThatReleaseC232028AddedWhole) {
+  const WallTime then(1'700'000'000s);
+  const Order order{
+      .profile = "render",
+      .owner = "ann",
+      .parameters = {{"memory", "4Gi"}, {"scene", "alps"}},
+      .secret_names = {"dask-ca.pem", "dask-worker.pem"},
+      .secrets_digest = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+      .installation = "podpool"};
+  const Intent expected{
+      .serial = 42,
+      .target = 6,
+      .ttl = 600s,
+      .busy_in_force = true,
+      .hold = Hold{.caller = "etl-7f3a",
+                   .sequence = 1'700'000'000'000'001,
+                   .released = true,
+                   .former = {{"etl-11c0", 7}}},
+      .origin = Origin{.order = order,
+                       .namespace_name = "team",
+                       .mode = PoolMode::blocks,
+                       .max = 50,
+                       .expire_after = 300s,
+                       .container = "worker"},
+      .deleting = true,
+      .retired = {{"maps-n", {"uid-n", "10.0.0.7", then + 500ms}}},
+      .leaving = {{"maps-d", {"uid-d", {LeaveReason::evicted, LeavePhase::due, then + 10min}}},
+                  {"maps-f", {"uid-f", {LeaveReason::node_lost, LeavePhase::awaiting}}},
+                  {"maps-g", {"uid-g", {LeaveReason::not_ready, LeavePhase::awaiting}}},
+                  {"maps-h", {"uid-h", {LeaveReason::requested, LeavePhase::queued}}},
+                  {"maps-j", {"uid-j", {LeaveReason::outdated, LeavePhase::awaiting}}},
+                  {"maps-k", {"uid-k", {LeaveReason::lifetime, LeavePhase::awaiting}}},
+                  {"maps-l", {"uid-l", {LeaveReason::variant, LeavePhase::due}}},
+                  {"maps-m", {"uid-m", {LeaveReason::budget, LeavePhase::due, then + 10min}}}},
+      .blocks = {{"run-1.0",
+                  {.pod = "maps-b",
+                   .command = "true",
+                   .command_hash = 42,
+                   .since = then,
+                   .lease = BlockLease{"driver", 60s}}},
+                 {"run-1.1",
+                  {.pod = "maps-c",
+                   .command_hash = 31,
+                   .since = then + 1min,
+                   .state = BlockState::failed,
+                   .launched = true,
+                   .exit_code = 3,
+                   .reason = "Error",
+                   .end = BlockEnd::exited}}}};
+  EXPECT_EQ(*decode_intent(released_state("state-v1-c232028.json")), expected);
+  EXPECT_EQ(*decode_intent(encode_intent(expected)), expected);
+}
+
+TEST(IntentFormat, ReadsEachReleasedEndOfABlock) {
+  for (const std::string end :
+       {"Exited", "StartupTimeout", "Cancelled", "Abandoned", "Disrupted", "Deleted", "Vanished"}) {
+    std::string text = released_state("state-v1-c232028.json");
+    const std::string stored = "Exited";
+    text.replace(text.find(stored), stored.size(), end);
+    EXPECT_THAT(encode_intent(*decode_intent(text)), HasSubstr(end));
+  }
 }
 
 TEST(IntentFormat, RefusesEveryTruncation) {
