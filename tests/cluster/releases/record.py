@@ -4,118 +4,107 @@ Run it once for each release, in that release's checkout, on a test cluster with
 
     PYTHONPATH=tests:python LAB_MODE=api tests/cluster/lab with python PATH/TO/record.py FOLDER
 
-FOLDER holds podpool.yaml, and gets recording.json.
+FOLDER holds podpool.yaml and group.yaml, and gets recording.json.
 """
 
 import json
 import sys
 import tempfile
-from contextlib import suppress
+import time
 from pathlib import Path
 
-import podpool
+import scene_group
+import scene_pools
 import yaml
-from podpool.transport import Transport
 from support.daemon import Daemon
+from support.group import with_users
 from support.helm import render
 from support.kube import Cluster, Namespace
-from support.waiting import until
+from tape import Tape
 
 DASK_VARIABLES = {"WORKER_IMAGE": "busybox:1", "WORKER_RESOURCES": '{"limits": {"cpu": 1000}}'}
 
 
-def role_of(config_file):
-    config = yaml.safe_load(config_file.read_text())
-    return render({key: config[key] for key in ("pools", "jobs")})["Role"][0]["rules"]
+def only(mapping, *keys):
+    return {key: mapping[key] for key in keys if key in mapping}
 
 
-def leave_work(ns, daemon):
-    for name in ("short", "custom"):
-        pool = daemon.pool(name)
-        pool.scale(3)
-        workers = ns.run_pods(pool, 3)
-        pool.scale_down(workers.pop(), target=3)
-        pool.settle(2, pending=1)
-    # Above its target, so that only the busy list keeps its workers.
-    pool.scale(1, busy=workers, ttlSeconds=600)
-    pool.settle(2)
-
-    blocks = podpool.Client(daemon.url, "blocks")
-    for id in ("failed", "running", "waiting"):
-        blocks.submit_block(id, f"echo {id}")
-    until(lambda: blocks.block("failed")["pod"] in ns.pods())
-    ns.end_pod(blocks.block("failed")["pod"], 3)
-    ns.run_pods(daemon.pool("blocks"), 1)
-    until(lambda: blocks.block("failed")["pod"] not in ns.pods())
+def essentials(pod):
+    metadata = only(pod["metadata"], "name", "labels", "annotations", "ownerReferences")
+    spec = only(pod["spec"], "terminationGracePeriodSeconds") | {
+        "containers": [only(c, "name", "image", "resources") for c in pod["spec"]["containers"]],
+        "volumes": [volume for volume in pod["spec"]["volumes"] if "secret" in volume],
+    }
+    status = only(pod["status"], "phase", "podIP")
+    return {"metadata": metadata, "uid": pod["metadata"]["uid"], "spec": spec} | status
 
 
 def snapshot(ns):
-    def essentials(pod):
-        metadata = {key: pod["metadata"][key] for key in ("name", "labels", "annotations")}
-        return {"metadata": metadata, "phase": pod["status"]["phase"]}
-
     states = ns.list("configmaps", "podpool/state-of")
+    secrets = ns.list("secrets")
     return {
+        "time": time.time_ns() // 10**6,
+        "namespace": ns.name,
         "pods": [essentials(pod) for pod in ns.pods().values()],
         "states": {name: state["data"] for name, state in states.items()},
+        "secrets": {name: only(secret, "data", "immutable") for name, secret in secrets.items()},
+        "labels": {name: each["metadata"]["labels"] for name, each in (states | secrets).items()},
     }
 
 
-def conversation(daemon):
-    exchanges = []
-    exchange = Transport._exchange
+def record_scene(scene, config_file, scratch):
+    ns, config = Namespace(Cluster()), yaml.safe_load(config_file.read_text())
+    role = render(only(config, "pools", "profiles", "jobs"))["Role"][0]["rules"]
+    kubeconfig = ns.kubeconfig(scratch / "kubeconfig", {"token": ns.account_token("podpool", role)})
+    token = None
+    if "profiles" in config:
+        config, token = with_users(config, scratch, "ann", "bob"), "admin"
+    daemon = Daemon(scratch / ns.name, config, token=token, args=["--kubeconfig", kubeconfig])
+    try:
+        daemon.start()
+        scene.leave_work(ns, daemon)
+        # So that the answers come from what is stored, as they will after an upgrade.
+        daemon.stop()
+        left = snapshot(ns)
+        daemon.start()
+        with Tape(daemon) as exchanges:
+            scene.converse(daemon, scratch)
+    finally:
+        daemon.stop()
+    return {"role": role} | left | {"exchanges": exchanges}
 
-    def recorded(self, connection, method, path, body):
-        entry = {"method": method, "path": path, "body": body and body.decode()}
-        exchanges.append(entry)
-        try:
-            answer = exchange(self, connection, method, path, body)
-        except podpool.Refused as refusal:
-            entry |= {"refused": refusal.status, "answer": {"detail": refusal.detail}}
-            raise
-        entry["answer"] = json.loads(answer)
-        return answer
 
-    Transport._exchange = recorded
-    pool, blocks = podpool.Client(daemon.url, "short"), podpool.Client(daemon.url, "blocks")
-    worker = pool.workers()[-1]
-    pool.pools()
-    pool.status()
-    pool.scale(3, busy=[worker["name"], f"tcp://{worker['ip']}:4121"], ttl_seconds=300)
-    pool.scale_up(50)
-    pool.scale_down([worker["name"], "stranger"], target=2)
-    pool.scale(0, busy=[], ttl_seconds=0)
-    blocks.blocks()
-    blocks.block("failed")
-    blocks.submit_block("new", "true")
-    blocks.cancel_block("waiting")
-    pool.submit_job("plan", "key", items=1)
-    pool.job("plan", "key")
-    pool.jobs()
-    pool.delete_job("plan", "key")
-    for refused in (lambda: pool.scale(-1), lambda: blocks.scale(1), lambda: blocks.block("none")):
-        with suppress(podpool.Refused):
-            refused()
-    return exchanges
+def record_variables(scratch):
+    ns = Namespace(Cluster())
+    daemon = Daemon(scratch / "variables", None, args=["-n", ns.name], env=DASK_VARIABLES)
+    try:
+        daemon.start()
+        daemon.pool("dask").scale(1)
+        ns.run_pods(daemon.pool("dask"), 1)
+    finally:
+        daemon.stop()
+    return snapshot(ns) | {"variables": DASK_VARIABLES}
+
+
+def as_lines(value, depth=0):
+    """JSON with a line for each rule, pod, state and exchange."""
+    if depth == 3 or not value or not isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, list):
+        ends, items = "[]", [as_lines(item, depth + 1) for item in value]
+    else:
+        ends, items = "{}", [f'"{key}": {as_lines(item, depth + 1)}' for key, item in value.items()]
+    indent = "\n" + " " * depth
+    return ends[0] + ",".join(f"{indent} {item}" for item in items) + indent + ends[1]
 
 
 def record(folder, scratch):
-    ns, dask_ns = Namespace(Cluster()), Namespace(Cluster())
-    config = folder / "podpool.yaml"
-    daemon = Daemon(scratch / "file", config.read_text(), args=["-n", ns.name])
-    daemon.start()
-    leave_work(ns, daemon)
-    recording = {"role": role_of(config), "from_file": snapshot(ns)}
-    recording["exchanges"] = conversation(daemon)
-    daemon.stop()
-
-    daemon = Daemon(scratch / "variables", None, args=["-n", dask_ns.name], env=DASK_VARIABLES)
-    daemon.start()
-    daemon.pool("dask").scale(1)
-    dask_ns.run_pods(daemon.pool("dask"), 1)
-    daemon.stop()
-    recording["from_variables"] = snapshot(dask_ns) | {"variables": DASK_VARIABLES}
-    (folder / "recording.json").write_text(json.dumps(recording, indent=1) + "\n")
+    recording = {
+        "from_file": record_scene(scene_pools, folder / "podpool.yaml", scratch),
+        "from_variables": record_variables(scratch),
+        "group": record_scene(scene_group, folder / "group.yaml", scratch),
+    }
+    (folder / "recording.json").write_text(as_lines(recording) + "\n")
 
 
 with tempfile.TemporaryDirectory() as scratch:
