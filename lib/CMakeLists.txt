@@ -15,7 +15,7 @@ podpool_layer(profiles podpool_budget PkgConfig::re2)
 podpool_layer(config podpool_profiles Boost::url)
 podpool_layer(ports podpool_pool)
 podpool_layer(backend podpool_pods podpool_ports)
-podpool_layer(metrics podpool_pool prometheus-cpp::core)
+podpool_layer(metrics podpool_budget prometheus-cpp::core)
 podpool_layer(election podpool_ports)
 podpool_layer(control podpool_pool_replicas podpool_pool_blocks podpool_profiles
               podpool_election podpool_metrics)
@@ -23,7 +23,7 @@ podpool_layer(control podpool_pool_replicas podpool_pool_blocks podpool_profiles
 # I/O, which can reach no controller.
 podpool_layer(io podpool_base OpenSSL::SSL)
 podpool_layer(net podpool_io Boost::url)
-podpool_layer(kube podpool_net podpool_input podpool_ports simdjson::simdjson)
+podpool_layer(kube podpool_net podpool_pods podpool_ports simdjson::simdjson)
 podpool_layer(backend/kubernetes podpool_kube podpool_backend)
 podpool_layer(backend/local podpool_io podpool_ports podpool_pods)
 podpool_layer(runs podpool_kube podpool_config ${LIBARCHIVE})

@@ -5,7 +5,8 @@ add_library(model STATIC sim/world.cpp ${model_sources})
 target_link_libraries(model PUBLIC podpool_control podpool_backend podpool_config)
 
 add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/call_simulation.cpp
-                          sim/group_simulation.cpp sim/simulation_test.cpp)
+                          sim/group_simulation.cpp sim/fairness_simulation.cpp
+                          sim/simulation_test.cpp)
 target_link_libraries(simulation PRIVATE model GTest::gtest_main)
 
 add_library(properties STATIC fuzz/properties.cpp)

@@ -196,6 +196,7 @@ Leadership Dispatcher::leadership_for(const Admitted& admitted) const {
     case Access::any_token:
       return instance.leadership_of_all();
     case Access::new_pool:
+      return instance.leadership_for_new(admitted.call.parameters.front());
     case Access::pool:
       return instance.leadership_of(admitted.call.parameters.front());
     case Access::everything:

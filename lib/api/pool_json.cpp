@@ -83,6 +83,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   write_leaving(out, status);
   write_variants(out, status);
   write_origin(out, pool);
+  out.member("stuckTerminating", status.counts.stuck_terminating);
   out.member("share", pool.state().allowance().share);
   if (const auto& holder = status.holder) {
     out.key("holder").open('{').member("caller", holder->caller);
@@ -101,7 +102,7 @@ void write_worker(JsonWriter& out, const PoolController& pool, const Worker& wor
   out.member("ready", worker.occupies() && !worker.is_retired() && pod.ready);
   out.member("busy",
              worker.is_busy() && (worker.is_leaving() || (!worker.is_terminating() && pod.live())));
-  out.member("outdated", worker.outdated);
+  out.member("outdated", worker.outdated).member("stuckTerminating", worker.stuck_terminating);
   out.member("reason", is_hidden ? name_of(cause.reason) : unless_empty(pod.reason));
   out.member("message", unless_empty(cause.message)).member("exitCode", pod.exit_code);
   out.member("variant", unless_empty(pod.variant)).member("pool", pool.spec().name);

@@ -28,7 +28,8 @@ void show_offer(const Call& /*call*/, PoolController& pool, const Respond& respo
 Async<net::Response> list_pools(Call call) {
   const Fleet& fleet = *call.services->instance.fleet();
   const auto is_user = [](const Grant& grant) { return !grant.user.empty(); };
-  if (const auto doubt = fleet.doubt(); doubt && std::ranges::any_of(call.grants, is_user)) {
+  const auto doubt = fleet.doubt();
+  if (doubt && !fleet.can_make_pools() && std::ranges::any_of(call.grants, is_user)) {
     co_return problem(503, doubt->message);
   }
   JsonWriter out;
@@ -36,6 +37,7 @@ Async<net::Response> list_pools(Call call) {
   for (const PoolController* pool : pools_in_reach(call)) out.literal(status_json(*pool));
   out.close(']').key("budget").literal(budget_json(fleet.enforcer()));
   out.member("time", format_timestamp(fleet.wall_time()));
+  out.member("problem", doubt ? std::optional<std::string_view>(doubt->message) : std::nullopt);
   const std::string& error = call.services->reload_error;
   const bool may_hear = std::ranges::any_of(call.grants, &Grant::is_unlimited);
   out.member("reloadError",

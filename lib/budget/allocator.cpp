@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t max_rounds = 8;
 
-using Tier = int Demand::*;
+using Tier = int Tiers::*;
 
 /// The least goes first: how much it has, whether the next pod is more than it held, its place.
 using Turn = std::tuple<double, bool, std::size_t>;
@@ -24,6 +24,22 @@ double dominant_part(const Resources& used, const Resources& of) {
   return part;
 }
 
+/// What keeps `more` from being added to what is used in all, and by its owner.
+std::optional<Bound> bound_on(const Budget& budget, const Owner& owner, const Resources& more,
+                              const Resources& in_all, const Resources& by_owner) {
+  for (const Resource resource : all_resources) {
+    if (more[resource] == 0) continue;
+    if (owner.kind == Owner::Kind::user &&
+        by_owner[resource] + more[resource] > budget.per_user.resources[resource]) {
+      return Bound{Bound::Scope::per_user, resource};
+    }
+    if (in_all[resource] + more[resource] > budget.total.resources[resource]) {
+      return Bound{Bound::Scope::total, resource};
+    }
+  }
+  return std::nullopt;
+}
+
 class Allocation {
  public:
   Allocation(const Budget& budget, std::span<const Bid> bids)
@@ -35,6 +51,13 @@ class Allocation {
     }
   }
 
+  [[nodiscard]] bool is_wanted(Tier tier) const {
+    for (std::size_t i = 0; i < bids_.size(); ++i) {
+      if (!shares_[i].bound && shares_[i].pods < bids_[i].tiers.*tier) return true;
+    }
+    return false;
+  }
+
   /// Saves going pod by pod when nobody has to do without.
   bool grant_if_all_fits(Tier tier) {
     Resources in_all;
@@ -42,7 +65,7 @@ class Allocation {
     for (const Party& party : parties_) {
       Resources& sum = sums.emplace_back();
       for (std::size_t i = party.first; i < party.end; ++i) {
-        sum += bids_[i].demand.pod * std::max(bids_[i].demand.*tier, shares_[i].pods);
+        sum += bids_[i].costs.of(std::max(bids_[i].tiers.*tier, shares_[i].pods));
       }
       if (bound_on(budget_, *bids_[party.first].owner, sum, in_all, {})) return false;
       in_all += sum;
@@ -50,7 +73,7 @@ class Allocation {
     used_ = in_all;
     for (std::size_t i = 0; i < parties_.size(); ++i) parties_[i].used = sums[i];
     for (std::size_t i = 0; i < bids_.size(); ++i) {
-      shares_[i].pods = std::max(bids_[i].demand.*tier, shares_[i].pods);
+      shares_[i].pods = std::max(bids_[i].tiers.*tier, shares_[i].pods);
     }
     return true;
   }
@@ -90,8 +113,8 @@ class Allocation {
 
   void line_up(Party& party, std::size_t bid, Tier tier) {
     const Share& share = shares_[bid];
-    if (share.bound || share.pods >= bids_[bid].demand.*tier) return;
-    const Resources used = bids_[bid].demand.pod * share.pods;
+    if (share.bound || share.pods >= bids_[bid].tiers.*tier) return;
+    const Resources used = bids_[bid].costs.of(share.pods);
     double part = dominant_part(used, budget_.total.resources);
     if (bids_[bid].owner->kind == Owner::Kind::user) {
       part = std::max(part, dominant_part(used, budget_.per_user.resources));
@@ -102,7 +125,8 @@ class Allocation {
   void grant_one(Party& party, Tier tier) {
     const std::size_t bid = std::get<2>(party.pools.top());
     party.pools.pop();
-    const Resources& pod = bids_[bid].demand.pod;
+    const PodCosts& costs = bids_[bid].costs;
+    const Resources pod = costs.of(shares_[bid].pods + 1) - costs.of(shares_[bid].pods);
     shares_[bid].bound = bound_on(budget_, *bids_[bid].owner, pod, used_, party.used);
     if (shares_[bid].bound) return;
     ++shares_[bid].pods;
@@ -120,13 +144,24 @@ class Allocation {
 
 std::vector<Share> allocate_once(const Budget& budget, std::span<const Bid> bids) {
   Allocation allocation(budget, bids);
-  for (const Tier tier : {&Demand::floor, &Demand::wanted, &Demand::useful}) {
+  for (const Tier tier :
+       {&Tiers::min, &Tiers::fixed, &Tiers::target, &Tiers::useful, &Tiers::fresh}) {
+    if (!allocation.is_wanted(tier)) continue;
     if (!allocation.grant_if_all_fits(tier)) allocation.grant_in_turn(tier);
   }
   return std::move(allocation).take();
 }
 
 }  // namespace
+
+Resources PodCosts::of(int pods) const {
+  const auto count = static_cast<int>(present[Resource::pods]);
+  if (pods >= count) return present + next * (pods - count);
+  Resources mean;
+  for (const Resource resource : all_resources)
+    mean[resource] = std::floor(present[resource] / count);
+  return mean * pods;
+}
 
 /// With pods of several sizes, new holdings can break ties anew. So it goes on until the holdings
 /// repeat, and takes from that cycle a result that does not depend on where it was entered.
@@ -145,35 +180,6 @@ std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids) {
     for (std::size_t i = 0; i < next.size(); ++i) next[i].held = shares[i].pods;
     rounds.push_back(std::move(shares));
   }
-}
-
-std::optional<Bound> bound_on(const Budget& budget, const Owner& owner, const Resources& more,
-                              const Resources& in_all, const Resources& by_owner) {
-  for (const Resource resource : all_resources) {
-    if (more[resource] == 0) continue;
-    if (owner.kind == Owner::Kind::user &&
-        by_owner[resource] + more[resource] > budget.per_user.resources[resource]) {
-      return Bound{Bound::Scope::per_user, resource};
-    }
-    if (in_all[resource] + more[resource] > budget.total.resources[resource]) {
-      return Bound{Bound::Scope::total, resource};
-    }
-  }
-  return std::nullopt;
-}
-
-int pods_that_fit(const Budget& budget, const Owner& owner, const Resources& pod,
-                  const Resources& in_all, const Resources& by_owner) {
-  double pods = std::numeric_limits<int>::max();
-  for (const Resource resource : all_resources) {
-    if (pod[resource] == 0) continue;
-    double room = budget.total.resources[resource] - in_all[resource];
-    if (owner.kind == Owner::Kind::user) {
-      room = std::min(room, budget.per_user.resources[resource] - by_owner[resource]);
-    }
-    pods = std::min(pods, std::floor(room / pod[resource]));
-  }
-  return static_cast<int>(std::max(pods, 0.0));
 }
 
 }  // namespace podpool

@@ -25,20 +25,33 @@ struct Owner {
   auto operator<=>(const Owner&) const = default;
 };
 
-/// A pool's call on the budget, in pods. No pool gets any of a later tier while another could
-/// have one of an earlier.
-struct Demand {
-  int floor = 0;   // A configured pool's `min`, or what cannot be taken back.
-  int wanted = 0;  // Its target.
+/// How many pods a pool would have, if those of each tier were granted. No pool gets any of a later
+/// tier while another could have one of an earlier.
+struct Tiers {
+  int min = 0;     // Of a configured pool.
+  int fixed = 0;   // What cannot be taken back.
+  int target = 0;  // As far as that has lasted, or has its pods.
   int useful = 0;  // With replacements that overlap, and workers that linger.
-  Resources pod{1, 0, 0, 0};
+  int fresh = 0;   // With what it has only just asked for, which so takes nothing from others.
 
-  bool operator==(const Demand&) const = default;
+  bool operator==(const Tiers&) const = default;
+};
+
+/// What a pool's pods request.
+struct PodCosts {
+  Resources next{1, 0, 0, 0};
+  Resources present;  // The sum of its live pods.
+
+  /// Of that many pods. Which would go is not known, so those that it has count as alike.
+  [[nodiscard]] Resources of(int pods) const;
+
+  bool operator==(const PodCosts&) const = default;
 };
 
 struct Bid {
   const Owner* owner = nullptr;
-  Demand demand;
+  Tiers tiers;
+  PodCosts costs;
   int held = 0;  // Its last share. Ties go to those who hold, so that steady demand moves nothing.
 };
 
@@ -61,13 +74,5 @@ struct Share {
 
 /// One share for each bid. An owner's bids must stand together. Last ties go to the earlier bid.
 std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids);
-
-/// What keeps `more` from being added to what is used in all, and by its owner.
-std::optional<Bound> bound_on(const Budget& budget, const Owner& owner, const Resources& more,
-                              const Resources& in_all, const Resources& by_owner);
-
-/// How many such pods can be added.
-int pods_that_fit(const Budget& budget, const Owner& owner, const Resources& pod,
-                  const Resources& in_all, const Resources& by_owner);
 
 }  // namespace podpool

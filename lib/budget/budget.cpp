@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "pods/requests.hpp"
 
 namespace podpool {
@@ -26,6 +28,12 @@ void read_limits(const Field& field, Limits& limits) {
 }
 
 }  // namespace
+
+bool Budget::limits_requests() const {
+  return std::ranges::any_of(requestable, [this](Resource resource) {
+    return std::min(total.resources[resource], per_user.resources[resource]) != Resources::no_limit;
+  });
+}
 
 std::optional<std::string> Budget::rules_out(const Resources& pod, bool for_user) const {
   const bool over_total = pod.excess_over(total.resources).has_value();

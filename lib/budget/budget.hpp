@@ -22,6 +22,8 @@ struct Budget {
   [[nodiscard]] bool limits_pods() const {
     return total.resources != Resources::unlimited() || per_user.resources != total.resources;
   }
+  /// Whether it limits more than their number.
+  [[nodiscard]] bool limits_requests() const;
   /// Why not even one pod that requests this much could ever be made.
   [[nodiscard]] std::optional<std::string> rules_out(const Resources& pod, bool for_user) const;
 

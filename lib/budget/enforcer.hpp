@@ -6,15 +6,29 @@
 #include <string>
 
 #include "base/runtime.hpp"
+#include "budget/lasting_wish.hpp"
+#include "budget/owed_places.hpp"
 #include "budget/report.hpp"
 #include "pool/allowance.hpp"
 
 namespace podpool {
 
-/// Keeps all pools within the budget. Shares say where pods should be, and follow demand with a
+/// The pods that keep some pool from its share.
+struct RoomHolders {
+  int terminating = 0;
+  int busy = 0;    // Beyond their own pool's share.
+  int blocks = 0;  // Likewise; they have started.
+};
+
+/// Keeps all pools within the budget. Shares say where pods should be, and follow wishes with a
 /// small delay. A new pod also needs room that is free now, which is counted with none.
 class BudgetEnforcer {
+  struct OwnerUse;
+
  public:
+  /// Pods that cannot be counted hold up the other pools for no longer than this.
+  static constexpr Duration patience_with_uncounted = 30s;
+
   /// One pool's place. Until it has reported, it may have any number of pods.
   class Account {
    public:
@@ -24,21 +38,29 @@ class BudgetEnforcer {
     Account& operator=(const Account&) = delete;
     ~Account();
 
-    Allowance report(const BudgetReport& statement);
+    Allowance report(const BudgetReport& report);
 
    private:
     friend class BudgetEnforcer;
 
-    [[nodiscard]] Allowance allowance(const BudgetReport& statement) const;
-    [[nodiscard]] std::string describe(const Bound& bound) const;
+    [[nodiscard]] std::size_t count_owed() const;
+    // These are in allowance.cpp.
+    [[nodiscard]] Allowance allowance() const;
+    [[nodiscard]] Resources room() const;
+    [[nodiscard]] std::string why_held_back(const Allowance& allowance) const;
 
     BudgetEnforcer& enforcer_;
     std::pair<Owner, std::string> key_;
+    OwnerUse& owner_;
     std::function<void()> wake_;
-    std::optional<BudgetReport> statement_;
+    std::optional<BudgetReport> report_;
+    LastingWish lasting_;
     std::optional<Share> share_;
-    std::optional<Demand> shared_for_;  // The demand that `share_` answers.
-    Instant in_force_at_;
+    std::optional<Wish> shared_for_;  // The wish that `share_` answers.
+    bool is_fresh_ = false;           // It is held back, and has yet to last.
+    int fair_share_ = 0;              // If no pods were fixed.
+    int pods_for_now_ = 0;            // Of its share, while others' pods are yet to go.
+    std::vector<OwedPlace> owed_;
   };
 
   BudgetEnforcer(Runtime& runtime, const Budget& budget);
@@ -46,34 +68,49 @@ class BudgetEnforcer {
   void set_budget(const Budget& budget);
   /// Every pool that may have pods has an account by now.
   void on_all_pools_known();
+  /// Why some pools are not known, or their pods not counted.
+  void on_cannot_count(const std::string& cause);
+  /// Nothing could be counted until now, so the patience starts anew.
+  void on_outage_ended();
 
   [[nodiscard]] const Budget& budget() const { return budget_; }
   [[nodiscard]] const Resources& used() const { return used_; }
+  [[nodiscard]] const RoomHolders& room_holders() const { return room_holders_; }
 
  private:
-  enum class Stage : std::uint8_t { finding_pools, counting_pods, open };
+  enum class Stage : std::uint8_t { finding_pools, counting_pods, all_counted };
 
-  struct Holdings {
+  struct OwnerUse {
     Resources used;
+    OwedPlaces owed;
     int accounts = 0;
   };
 
-  void book(const Owner& owner, const Resources& change);
+  [[nodiscard]] bool is_open() const {
+    return stage_ == Stage::all_counted || runtime_.now() >= give_up_at_;
+  }
+  void book(OwnerUse& owner, const Resources& change);
   void review_soon();
-  bool may_open();
+  void wake_all();
+  bool is_all_counted();
   void review();
   void reallocate();
+  void divide_free_room();
+  void update_owed_places();
 
   Runtime& runtime_;
   Budget budget_;
   std::unique_ptr<Alarm> alarm_;
   std::map<std::pair<Owner, std::string>, Account*> accounts_;
-  std::map<Owner, Holdings> holdings_;
+  std::map<Owner, OwnerUse> owners_;
   Resources used_;
+  RoomHolders room_holders_;
   Stage stage_ = Stage::finding_pools;
-  bool shares_are_stale_ = true;
-  Instant rest_until_;
-  Instant open_by_ = never;
+  std::string why_uncounted_;
+  Instant reallocate_at_;
+  Instant reviewed_at_;
+  Instant open_by_ = never;     // With guesses.
+  Instant give_up_at_ = never;  // On what is not counted.
 };
 
 }  // namespace podpool

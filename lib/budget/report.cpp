@@ -1,42 +1,60 @@
 #include "budget/report.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace podpool {
+namespace {
 
-BudgetReport budget_report_of(const PoolState& state, PoolPhase phase, Demand wish,
-                              const Resources& new_pod) {
-  const bool has_no_template = phase == PoolPhase::no_template;
-  if (!is_shown(phase) || phase == PoolPhase::deleting) {
-    wish = {};
-  } else if (!may_act(phase)) {
-    wish = {state.committed(), state.committed(), state.committed()};
+Wish capped(Wish wish, int most) {
+  for (int* pods : {&wish.min, &wish.target, &wish.useful}) *pods = std::min(*pods, most);
+  return wish;
+}
+
+Wish wish_in(PoolPhase phase, const PoolState& state, const Wish& wish) {
+  using enum PoolPhase;
+  const int pods = state.committed();
+  switch (phase) {
+    case claiming:
+    case name_taken:
+    case deleting:
+    case ended:
+      return {};
+    case starting:
+    case waiting_for_name:
+    case damaged:
+      return {0, pods, pods, pods};
+    case revoked:
+      return {0, wish.fixed, wish.fixed, wish.fixed};
+    case no_template:
+      return capped(wish, pods);
+    case active:
+      break;
   }
-  const Roster& roster = state.roster();
-  const Resources& priced = roster.requested();
-  BudgetReport statement{
-      .demand = wish,
-      .used = priced + new_pod * (roster.counts().unpriced + state.launches().size()),
-      .pods = state.committed(),
-      .is_guess = phase == PoolPhase::starting};
-
-  // Pods from an earlier, larger template must not take the pool beyond its share.
-  Demand& demand = statement.demand;
-  demand.pod = new_pod;
-  for (const Resource resource : all_resources) {
-    const double mean = std::ceil(priced[resource] / std::max(1.0, priced[Resource::pods]));
-    demand.pod[resource] = std::max(new_pod[resource], mean);
-  }
-
   // A pool that cannot get pods leaves its share to those that can, but for one to try with.
   const auto& refusal = state.creates().trouble();
-  if (has_no_template || state.crash_loop().tripped() ||
-      (refusal && !is_transient(refusal->reason))) {
-    const int most = has_no_template ? statement.pods : roster.counts().occupying + 1;
-    for (int* pods : {&demand.floor, &demand.wanted, &demand.useful}) *pods = std::min(*pods, most);
+  const bool is_failing =
+      state.crash_loop().tripped() || (refusal && !is_transient(refusal->reason));
+  return is_failing ? capped(wish, state.roster().counts().occupying + 1) : wish;
+}
+
+}  // namespace
+
+BudgetReport budget_report_of(const PoolState& state, PoolPhase phase, const Wish& wish,
+                              const ExpectedRequests& expected, Instant now) {
+  Resources unseen;
+  for (std::size_t variant = 0; variant < max_variants; ++variant) {
+    if (const int count = state.launches().count(variant)) unseen += expected.of(variant) * count;
   }
-  return statement;
+  BudgetReport report{.wish = wish_in(phase, state, wish),
+                      .costs = {expected.of(state.next_variant(now))},
+                      .used = state.roster().requested() + unseen,
+                      .pods = state.committed(),
+                      .counted = state.counted(),
+                      .is_guess = phase == PoolPhase::starting};
+  // Left out while all its pods are alike, so that their coming and going moves no share.
+  const Resources present = state.roster().requested_by_live() + unseen;
+  if (present != report.costs.next * report.pods) report.costs.present = present;
+  return report;
 }
 
 }  // namespace podpool

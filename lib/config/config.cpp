@@ -15,9 +15,7 @@
 namespace podpool {
 namespace {
 
-PoolSetting setting_of(const Config& config) {
-  return {config.backend, config.namespace_name, config.budget.limits_pods()};
-}
+PoolSetting setting_of(const Config& config) { return {config.backend, config.namespace_name}; }
 
 void read_pools(const Field& field, Config& config) {
   Resources least;

@@ -6,6 +6,7 @@
 
 #include "input/names.hpp"
 #include "pool/blocks/planner.hpp"
+#include "pool/blocks/yielding.hpp"
 
 namespace podpool {
 namespace {
@@ -20,19 +21,26 @@ void BlocksController::submit_block(std::string id, std::string command,
                                     std::optional<BlockLease> lease, OnAnswer<BlockView> reply) {
   if (lease) renew_lease(lease->name);
   auto apply = [this, id, command = std::move(command), lease = std::move(lease)](Intent& staged) {
-    const Moment at = context().moment();
-    return podpool::submit_block(staged, id, command,
-                                 generate_name(spec().name_prefix, at.random, block_suffix_length),
-                                 at.wall, lease);
+    return podpool::submit_block(staged, id, command, new_pod_name(), context().runtime.wall_time(),
+                                 lease);
   };
   change_block(std::move(id), std::move(apply), std::move(reply));
+}
+
+std::string BlocksController::new_pod_name() const {
+  return generate_name(spec().name_prefix, context().runtime.random(), block_suffix_length);
+}
+
+bool BlocksController::record_progress(Intent& staged) const {
+  return record_block_progress(staged, state(), context().runtime.wall_time(),
+                               [this] { return new_pod_name(); });
 }
 
 void BlocksController::cancel_block(std::string id, OnAnswer<BlockView> reply) {
   auto apply = [this, id](Intent& staged) -> Result<bool, Refusal> {
     const WallTime now = context().runtime.wall_time();
     // A block that has just ended keeps its result.
-    const bool progressed = record_block_progress(staged, state(), now);
+    const bool progressed = record_progress(staged);
     return podpool::cancel_block(staged, id, now) || progressed;
   };
   change_block(std::move(id), std::move(apply), std::move(reply));
@@ -66,10 +74,7 @@ Result<BlockView, Refusal> BlocksController::block(const std::string& id) const 
 
 Instant BlocksController::store_own_changes(Instant now) {
   if (blocks_need_recording(intent(), state(), context().runtime.wall_time())) {
-    const auto record = [this](Intent& staged) {
-      return record_block_progress(staged, state(), context().runtime.wall_time());
-    };
-    submit_own_change(record, [] {});
+    submit_own_change([this](Intent& staged) { return record_progress(staged); }, [] {});
     return never;
   }
   return intent().blocks.empty() ? never : std::min(expire_leases(), now + block_record_sweep);
@@ -117,11 +122,11 @@ std::vector<BlockView> BlocksController::blocks() const {
   return views;
 }
 
-/// A block runs once, so one that has a pod keeps it.
-Demand BlocksController::demand() const {
+/// A block runs once, so one that has started keeps its pod.
+Wish BlocksController::wish() const {
   const int pods = state().committed();
   const int wanted = std::max(pods, std::min(target(), spec().policy.max));
-  return {pods, wanted, wanted};
+  return {0, fixed_pod_count(intent(), state()), wanted, wanted};
 }
 
 Trouble BlocksController::obstacle(const Health& health) const {

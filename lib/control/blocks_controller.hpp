@@ -22,8 +22,10 @@ class BlocksController final : public PoolController, public BlockRequests {
  private:
   Instant store_own_changes(Instant now) override;
   Instant expire_leases();
+  [[nodiscard]] std::string new_pod_name() const;
+  bool record_progress(Intent& staged) const;
   [[nodiscard]] int target() const override { return unfinished_block_count(intent()); }
-  [[nodiscard]] Demand demand() const override;
+  [[nodiscard]] Wish wish() const override;
   [[nodiscard]] Trouble obstacle(const Health& health) const override;
   [[nodiscard]] Plan plan(Instant now) const override;
   [[nodiscard]] bool still_wanted(const Plan::Create& create) const override;

@@ -9,6 +9,17 @@
 
 namespace podpool {
 
+namespace {
+
+/// It is kept for the operator to see, which must cost its owner nothing.
+bool waits_for_stuck_pods_alone(const PoolController& pool) {
+  const Roster& roster = pool.state().roster();
+  return pool.phase() == PoolPhase::deleting && roster.counts().stuck_terminating > 0 &&
+         roster.requested()[Resource::pods] == 0;
+}
+
+}  // namespace
+
 Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSpec& spec,
              std::function<std::optional<Trouble>()> lack_of_authority)
     : spec_(spec),
@@ -16,9 +27,9 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
       stalls_(runtime),
       context_{runtime, backend, metrics, enforcer_, stalls_, std::move(lack_of_authority)},
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
-      finder_(
-          runtime, backend.open_registry(), spec,
-          {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); }}) {
+      finder_(runtime, backend.open_registry(), spec,
+              {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); },
+               std::bind_front(&BudgetEnforcer::on_cannot_count, &enforcer_)}) {
   reconfigure();
 }
 
@@ -45,6 +56,11 @@ void Fleet::reconfigure() {
     }
   }
   finder_.look_within(0s);
+}
+
+void Fleet::resume() {
+  enforcer_.on_outage_ended();
+  for (const auto& entry : pools_) entry.second->note_outage();
 }
 
 void Fleet::start(const PoolSpec& spec, PoolFacts::Source source) {
@@ -81,7 +97,9 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
                       OnAnswer<UserPool::Claim> reply) {
   const auto spec = spec_for_order(spec_, name, std::move(order));
   if (!spec) return reply(spec.error());
-  if (const auto trouble = doubt()) return reply(Refusal{.message = trouble->message});
+  if (const auto trouble = finder_.doubt_about(spec->namespace_name)) {
+    return reply(Refusal{.message = trouble->message});
+  }
   const Order& wanted = spec->origin.value().order;
   sweep();
 
@@ -93,8 +111,9 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
   PoolCount made;
   for (const auto& entry : pools_) {
     const auto& origin = entry.second->spec().origin;
-    made.in_all += origin ? 1 : 0;
-    made.of_owner += origin && origin->order.owner == wanted.owner ? 1 : 0;
+    if (!origin || waits_for_stuck_pods_alone(*entry.second)) continue;
+    ++made.in_all;
+    made.of_owner += origin->order.owner == wanted.owner ? 1 : 0;
   }
   if (const auto full = pool_limit_reached(spec_.budget, wanted.owner, made)) return reply(*full);
   log::info("making pool", {{"pool", name}, {"profile", wanted.profile}, {"owner", wanted.owner}});

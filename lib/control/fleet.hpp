@@ -25,6 +25,8 @@ class Fleet {
   /// After a change of the spec. A pool that is no longer listed keeps its pods and its state.
   void reconfigure();
 
+  /// Authority is back after a lapse.
+  void resume();
   void make_pool(const std::string& name, Order order, Secrets secrets,
                  OnAnswer<UserPool::Claim> reply);
 
@@ -35,6 +37,7 @@ class Fleet {
   [[nodiscard]] UserPool* user_pool(std::string_view name);
   /// Why a pool that `find` does not have may exist all the same.
   [[nodiscard]] std::optional<Trouble> doubt() const { return finder_.doubt(); }
+  [[nodiscard]] bool can_make_pools() const { return finder_.has_found_some(); }
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
   [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
 

@@ -35,7 +35,7 @@ void Instance::set_address(LeaderAddress address) {
 
 void Instance::on_election(Elector::Change change) {
   if (change == Elector::Change::resumed) {
-    for (const auto& entry : pools()) entry.second->note_outage();
+    if (fleet_) fleet_->resume();
     return;
   }
   fleet_.reset();
@@ -74,6 +74,11 @@ Leadership Instance::leadership_of(std::string_view pool) const {
   return leadership();
 }
 
+Leadership Instance::leadership_for_new(std::string_view pool) const {
+  return find(pool) == nullptr && fleet_ && fleet_->can_make_pools() ? leadership()
+                                                                     : leadership_of(pool);
+}
+
 Leadership Instance::leadership_of_all() const {
   if (runtime_.now() >= set_up_at_ + start_grace) return leadership();
   if (fleet_ && fleet_->doubt()) return leadership_of("");
@@ -93,7 +98,7 @@ std::optional<std::string> Instance::why_not_ready() const {
     return is_shown(phase) && phase != PoolPhase::starting;
   };
   if (std::ranges::any_of(pools(), is_served)) return std::nullopt;
-  if (const auto doubt = fleet_ ? fleet_->doubt() : std::nullopt) return doubt->message;
+  if (fleet_ && !fleet_->can_make_pools()) return fleet_->doubt().value_or(Trouble()).message;
   // A pool that a user is making must not either.
   if (spec_.pools.empty() || pools().empty()) return std::nullopt;
   return pools().begin()->second->health().hold.value_or(Trouble()).message;
@@ -111,8 +116,7 @@ PoolController* Instance::find(std::string_view name) const {
 std::string Instance::render_metrics() const {
   metrics_.set_leader(fleet_ && !lack_of_authority());
   if (!fleet_) return metrics_.render();
-  return render_pool_metrics(fleet_->samples()) +
-         render_budget_metrics(spec_.budget.total.resources, fleet_->enforcer().used()) +
+  return render_pool_metrics(fleet_->samples()) + render_budget_metrics(fleet_->enforcer()) +
          metrics_.render();
 }
 

@@ -28,9 +28,10 @@ class Instance {
   /// That, or why some pools are not known yet.
   [[nodiscard]] std::optional<Trouble> why_not_serving() const;
   [[nodiscard]] const LeaderAddress* other_leader() const;
-  /// For a request about no pool, about one, and about all.
+  /// For a request about no pool, about one, to make one, and about all.
   [[nodiscard]] Leadership leadership() const;
   [[nodiscard]] Leadership leadership_of(std::string_view pool) const;
+  [[nodiscard]] Leadership leadership_for_new(std::string_view pool) const;
   [[nodiscard]] Leadership leadership_of_all() const;
   /// Empty if requests can be served, here or by the leader.
   [[nodiscard]] std::optional<std::string> why_not_ready() const;

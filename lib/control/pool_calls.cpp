@@ -10,7 +10,52 @@ void PoolController::carry_out(Plan& plan) {
   if (plan.look_up) send_lookup();
   for (const Plan::Delete& deletion : plan.deletes) send_delete(deletion);
   for (const Worker* worker : plan.releases) send_release(*worker);
+  Resources room = state_->allowance().room;
+  std::erase_if(plan.creates, [&](const Plan::Create& create) {
+    if (state_->launches().contains(create.name)) return false;  // A repeat has its room.
+    const Resources& needed = expected_.of(create.variant);
+    if (needed.excess_over(room)) return true;
+    room = room - needed;
+    return false;
+  });
   for (Plan::Create& create : plan.creates) send_create(std::move(create));
+}
+
+/// A pool that is held back makes no pod from which it could learn that its pods have shrunk.
+void PoolController::review_expected_requests(Instant now) {
+  if (!context_.enforcer.budget().limits_requests() || !is_wanting_pods()) return;
+  const std::size_t variant = state_->next_variant(now);
+  const Instant due = expected_.ask_again_at(variant);
+  if (due > now) return pass_alarm_->ring_by(due);
+  dry_run(variant, [](const auto& /*requests*/) {});
+}
+
+void PoolController::dry_run(std::size_t variant,
+                             std::function<void(const Result<Resources, Trouble>&)> done) {
+  expected_.on_asked();
+  writer_->dry_run(
+      {.name = generate_name(spec_.name_prefix, context_.runtime.random()), .variant = variant},
+      [this, hash = spec_.policy.hash_of(variant), done = std::move(done)](const auto& requests) {
+        expected_.on_answer(hash, requests ? std::optional(*requests) : std::nullopt,
+                            context_.runtime.now());
+        mark_dirty();
+        done(requests);
+      });
+}
+
+void PoolController::create_within_budget(PodWriter::Creation creation, Permit permit,
+                                          OnWritten done) {
+  const std::size_t variant = creation.variant;
+  if (!context_.enforcer.budget().limits_requests() ||
+      expected_.is_known(variant, context_.runtime.now())) {
+    return writer_->create(std::move(creation), std::move(permit), std::move(done));
+  }
+  dry_run(variant, [this, set_aside = expected_.of(variant), creation = std::move(creation),
+                    permit = std::move(permit), done = std::move(done)](const auto& requests) {
+    if (!requests) return done({.outcome = WriteOutcome::refused, .trouble = requests.error()});
+    if (requests->excess_over(set_aside)) return done({WriteOutcome::withdrawn});
+    writer_->create(creation, permit, done);
+  });
 }
 
 void PoolController::look_up_cause(Instant now) {
@@ -53,7 +98,7 @@ void PoolController::send_create(Plan::Create create) {
   }
 
   const Pacer::Ticket ticket = state_->on_create_sent(create, context_.runtime.now());
-  writer_->create(
+  create_within_budget(
       std::move(creation),
       [this, create] { return may_act() && phase() == PoolPhase::active && still_wanted(create); },
       [this, create, reason, ticket](const WriteResult& result) {

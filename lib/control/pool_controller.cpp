@@ -85,7 +85,10 @@ PoolFacts PoolController::facts() const {
                   .end = intent().deleting ? stored : not_asked_for,
                   .pods_are_listed = started_,
                   .has_pods = state_->roster().has_pods()};
-  if (spec_.defect) facts.pod_template = PoolFacts::Template::missing;
+  if (spec_.defect) {
+    const bool is_revoked = spec_.defect->kind == Defect::Kind::owner_not_admitted;
+    facts.pod_template = is_revoked ? PoolFacts::Template::revoked : PoolFacts::Template::missing;
+  }
   if (ended_) facts.end = reached;
   return facts;
 }
@@ -103,7 +106,7 @@ PoolStatus PoolController::status() const {
 }
 
 Trouble PoolController::why_no_more_pods(const Health& health) const {
-  if (spec_.defect && !health.hold) return {Reason::invalid_template, *spec_.defect};
+  if (spec_.defect && !health.hold) return {Reason::invalid_template, spec_.defect->message};
   return obstacle(health);
 }
 
@@ -150,6 +153,8 @@ void PoolController::on_list_finished() {
 }
 
 void PoolController::on_pod_changed(Pod pod) {
+  if (state_->launches().contains(pod.name))
+    expected_.learn(pod.template_hash, pod.requests, context_.runtime.now());
   reporter_.on_milestones(state_->on_pod_changed(std::move(pod), context_.moment()));
   heard_from_watch();
 }
@@ -277,16 +282,32 @@ void PoolController::act(Instant now) {
   if (current != PoolPhase::active) plan.creates.clear();
   carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
+  if (current == PoolPhase::active) review_expected_requests(now);
   look_up_cause(now);
   pass_alarm_->ring_by(plan.next_pass);
 }
 
 void PoolController::report_to_budget() {
   // Pods that we may not even see are not waited for.
-  if (!state_->listed() && (!watch_trouble_ || is_transient(watch_trouble_->reason))) return;
-  const Demand wish = started_ ? demand() : Demand();
-  state_->set_allowance(
-      account_.report(budget_report_of(*state_, phase(), wish, spec_.pod_requests)));
+  if (!state_->listed() && (!watch_trouble_ || is_transient(watch_trouble_->reason))) {
+    if (watch_trouble_) context_.enforcer.on_cannot_count(watch_trouble_->message);
+    return;
+  }
+  const Instant now = context_.runtime.now();
+  const PoolPhase current = phase();
+  BudgetReport report =
+      budget_report_of(*state_, current, started_ ? wish() : Wish(), expected_, now);
+  // Before the first answer, its share could take more from others than it will be able to use.
+  if (current == PoolPhase::active && report.wish.useful > report.pods &&
+      context_.enforcer.budget().limits_requests()) {
+    report.is_guess = !expected_.was_ever_asked(state_->next_variant(now));
+  }
+  Allowance allowance = account_.report(report);
+  if (current == PoolPhase::revoked) {
+    allowance = {.kind = Allowance::Kind::decided, .share = 0, .new_pods = 0};
+    allowance.places_owed.resize(static_cast<std::size_t>(std::max(0, report.counted)));
+  }
+  state_->set_allowance(std::move(allowance));
 }
 
 }  // namespace podpool

@@ -89,8 +89,7 @@ class PoolController : private PodListener, private Ledger::Client {
   /// Stores what time and the cluster have changed. Returns when to look again.
   virtual Instant store_own_changes(Instant now) = 0;
   [[nodiscard]] virtual int target() const = 0;
-  /// In pods. Their size is left to the caller.
-  [[nodiscard]] virtual Demand demand() const = 0;
+  [[nodiscard]] virtual Wish wish() const = 0;
   [[nodiscard]] virtual Trouble obstacle(const Health& health) const = 0;
   [[nodiscard]] virtual Plan plan(Instant now) const = 0;
   [[nodiscard]] virtual bool still_wanted(const Plan::Create& create) const = 0;
@@ -126,10 +125,14 @@ class PoolController : private PodListener, private Ledger::Client {
   void run_pass();
   void act(Instant now);
   void report_to_budget();
+  [[nodiscard]] bool is_wanting_pods() const { return wish().useful > state_->committed(); }
 
   // These are in pool_calls.cpp.
   void carry_out(Plan& plan);
   void look_up_cause(Instant now);
+  void review_expected_requests(Instant now);
+  void dry_run(std::size_t variant, std::function<void(const Result<Resources, Trouble>&)> done);
+  void create_within_budget(PodWriter::Creation creation, Permit permit, OnWritten done);
   void send_lookup();
   void send_create(Plan::Create create);
   void send_release(const Worker& worker);
@@ -148,6 +151,7 @@ class PoolController : private PodListener, private Ledger::Client {
   History history_;
   std::unique_ptr<Alarm> pass_alarm_;
   BudgetEnforcer::Account account_;
+  ExpectedRequests expected_{spec_};
   Outages outages_;
   std::function<void()> after_pass_;
   std::optional<Trouble> watch_trouble_;

@@ -1,5 +1,7 @@
 #include "control/pool_finder.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/log.hpp"
@@ -30,11 +32,31 @@ std::set<std::string> PoolFinder::namespaces() const {
 }
 
 std::optional<Trouble> PoolFinder::doubt() const {
-  const auto is_listed = [this](const Profile& profile) {
-    return listed_.contains(profile.sample.namespace_name);
+  for (const Profile& profile : fleet_.profiles) {
+    if (auto trouble = doubt_about(profile.sample.namespace_name)) return trouble;
+  }
+  return std::nullopt;
+}
+
+std::optional<Trouble> PoolFinder::doubt_about(const std::string& namespace_name) const {
+  if (const auto found = troubles_.find(namespace_name); found != troubles_.end())
+    return found->second;
+  if (!awaits_an_answer()) return std::nullopt;
+  return Trouble{Reason::starting, "the pools are starting"};
+}
+
+bool PoolFinder::awaits_an_answer() const {
+  return std::ranges::any_of(fleet_.profiles, [this](const Profile& profile) {
+    const std::string& name = profile.sample.namespace_name;
+    return !listed_.contains(name) && !troubles_.contains(name);
+  });
+}
+
+bool PoolFinder::has_found_some() const {
+  const auto is_known = [this](const Profile& profile) {
+    return !doubt_about(profile.sample.namespace_name);
   };
-  if (std::ranges::all_of(fleet_.profiles, is_listed)) return std::nullopt;
-  return trouble_.value_or(Trouble{Reason::starting, "the pools are starting"});
+  return fleet_.profiles.empty() || std::ranges::any_of(fleet_.profiles, is_known);
 }
 
 void PoolFinder::look() {
@@ -61,7 +83,8 @@ void PoolFinder::on_listed(const std::string& namespace_name,
   listing_.erase(namespace_name);
   if (!trouble) {
     listed_.insert(namespace_name);
-    backoff_.reset();
+    troubles_.erase(namespace_name);
+    if (!doubt()) backoff_.reset();
     if (!fleet_.profiles.empty()) look_within(time_between_looks);
     if (!doubt()) listener_.on_all_found();
     return;
@@ -71,11 +94,15 @@ void PoolFinder::on_listed(const std::string& namespace_name,
     return profile.sample.namespace_name == namespace_name;
   };
   if (std::ranges::any_of(fleet_.profiles, is_there)) {
-    const Trouble fresh{trouble->reason, "cannot list the users' pools: " + trouble->message};
-    if (!trouble_ || trouble_->message != fresh.message) {
-      log::warn("cannot list the users' pools", {{"error", trouble->message}});
+    const Trouble fresh{trouble->reason,
+                        fmt::format("cannot list the users' pools in namespace {}: {}",
+                                    namespace_name, trouble->message)};
+    if (std::exchange(last_failure_, fresh.message) != fresh.message) {
+      log::warn("cannot list the users' pools",
+                {{"namespace", namespace_name}, {"error", trouble->message}});
     }
-    trouble_ = fresh;
+    if (!listed_.contains(namespace_name)) troubles_[namespace_name] = fresh;
+    listener_.on_failed(fresh.message);
   } else if (!is_transient(trouble->reason)) {
     return;
   }

@@ -186,14 +186,14 @@ int ReplicasController::target() const {
   return ledger().has_stored() ? state_.clamp(intent().target) : first_intent().target;
 }
 
-Demand ReplicasController::demand() const {
+Wish ReplicasController::wish() const {
   const Roster::Counts& counts = state_.roster().counts();
   const int wanted = std::min(state_.asked(), state_.max_pods());
   const int probes = wanted > 0 && !spec().policy.variants.empty() ? 1 : 0;
   const int overlapping = wanted + counts.leaving - state_.replicas().counts().yielding + probes;
   // A user could otherwise make pools for the sake of their minimums.
-  const int floor = spec().origin ? 0 : std::min(spec().policy.min, wanted);
-  return {floor, wanted, std::max(state_.committed(), std::min(overlapping, state_.max_pods()))};
+  const int min = spec().origin ? 0 : std::min(spec().policy.min, wanted);
+  return {min, 0, wanted, std::max(state_.committed(), std::min(overlapping, state_.max_pods()))};
 }
 
 Trouble ReplicasController::obstacle(const Health& health) const {

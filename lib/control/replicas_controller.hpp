@@ -22,7 +22,7 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   void on_intent_changed(Writer writer) override;
   Instant store_own_changes(Instant now) override;
   [[nodiscard]] int target() const override;
-  [[nodiscard]] Demand demand() const override;
+  [[nodiscard]] Wish wish() const override;
   [[nodiscard]] Trouble obstacle(const Health& health) const override;
   [[nodiscard]] Plan plan(Instant now) const override;
   [[nodiscard]] bool still_wanted(const Plan::Create& create) const override;

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "kube/pod_events.hpp"
+#include "pods/requests.hpp"
 #include "pool/pod_marks.hpp"
 
 namespace podpool::kube {
@@ -36,6 +37,13 @@ Value find_item(const Value& list, const Predicate& wanted) {
     }
   }
   return simdjson::NO_SUCH_FIELD;
+}
+
+template <class Action>
+void for_each_item(const Value& list, const Action& action) {
+  simdjson::dom::array items;
+  if (list.get(items) != simdjson::SUCCESS) return;
+  for (const simdjson::dom::element item : items) action(Value(simdjson::dom::element(item)));
 }
 
 Value find_by(const Value& list, std::string_view key, std::string_view wanted) {
@@ -178,6 +186,32 @@ bool ceased_to_be_ready(const Value& status) {
   return started && parse_timestamp(text(ready["lastTransitionTime"])) > started;
 }
 
+/// Where the mapping has none, `otherwise` stands.
+Resources read_amounts(const Value& mapping, Resources otherwise = {}) {
+  if (!exists(mapping)) return otherwise;
+  for (const auto resource : requestable) {
+    const std::string_view given = text(mapping[key_of(resource)]);
+    if (given.empty()) continue;
+    if (const auto quantity = Quantity::parse(given))
+      otherwise[resource] = amount_of(resource, *quantity);
+  }
+  return otherwise;
+}
+
+/// The API server has made a limit with no request the request too.
+Resources read_requests(const Value& spec) {
+  ContainerRequests containers;
+  for_each_item(spec["initContainers"], [&](const Value& container) {
+    containers.add_init(read_amounts(container["resources"]["requests"]),
+                        text(container["restartPolicy"]));
+  });
+  for_each_item(spec["containers"], [&](const Value& container) {
+    containers.add(read_amounts(container["resources"]["requests"]));
+  });
+  return read_amounts(spec["resources"]["requests"], containers.most()) +
+         read_amounts(spec["overhead"], {1, 0, 0, 0});
+}
+
 Pod read_pod(const Value& object, const ContainerOf& container_of) {
   const Value metadata = object["metadata"];
   const Value status = object["status"];
@@ -193,7 +227,7 @@ Pod read_pod(const Value& object, const ContainerOf& container_of) {
       static_cast<std::int32_t>(get_or<std::int64_t>(metadata["deletionGracePeriodSeconds"], 0));
   pod.grace_seconds = parse_integer<std::int32_t>(text(metadata["annotations"][grace_annotation]));
   pod.variant = text(metadata["annotations"][variant_annotation]);
-  pod.requests = Resources::from_annotation(text(metadata["annotations"][requests_annotation]));
+  pod.requests = read_requests(object["spec"]);
   pod.template_hash =
       parse_integer<std::uint64_t>(text(metadata["annotations"][template_hash_annotation]), 16)
           .value_or(0);

@@ -100,6 +100,12 @@ constexpr auto pool_families = std::to_array<PoolFamily>({
      [](const PoolSample& pool, Series out) { out.add(pool.status.counts.busy); }},
     {"podpool_shortfall_workers", MetricType::Gauge, "Workers wanted but not running, by reason.",
      add_shortfall},
+    {"podpool_below_share_workers", MetricType::Gauge,
+     "Workers of the pool's fair share for which the budget has no room.",
+     [](const PoolSample& pool, Series out) { out.add(pool.status.below_share); }},
+    {"podpool_stuck_terminating_workers", MetricType::Gauge,
+     "Pods that are still there well after their grace period.",
+     [](const PoolSample& pool, Series out) { out.add(pool.status.counts.stuck_terminating); }},
     {"podpool_leaving_workers", MetricType::Gauge,
      "Workers that must go though still wanted, by reason.", add_leaving},
     {"podpool_variant_workers", MetricType::Gauge, "Live workers, by variant.", add_variants},
@@ -142,8 +148,8 @@ PoolCounters& PoolCounters::operator+=(const PoolCounters& other) {
 
 PoolSample& PoolSample::operator+=(const PoolSample& pool) {
   using Counts = Roster::Counts;
-  for (const auto count :
-       {&Counts::pending, &Counts::running, &Counts::terminating, &Counts::busy}) {
+  for (const auto count : {&Counts::pending, &Counts::running, &Counts::terminating,
+                           &Counts::stuck_terminating, &Counts::busy}) {
     status.counts.*count += pool.status.counts.*count;
   }
   for (const Shortfall& part : pool.status.shortfall) {
@@ -158,6 +164,7 @@ PoolSample& PoolSample::operator+=(const PoolSample& pool) {
   }
   std::ranges::copy(pool.status.leaving, std::back_inserter(status.leaving));
   status.target += pool.status.target;
+  status.below_share += pool.status.below_share;
   status.held = status.held || pool.status.held;
   max = std::max(max, pool.max);
   watch_age = std::max(watch_age, pool.watch_age);
@@ -166,20 +173,30 @@ PoolSample& PoolSample::operator+=(const PoolSample& pool) {
   return *this;
 }
 
-std::string render_budget_metrics(const Resources& limit, const Resources& used) {
-  std::vector<prometheus::MetricFamily> families{
-      {"podpool_budget_limit", "The budget: pods, cores, bytes or GPUs.", MetricType::Gauge},
-      {"podpool_budget_used", "What all pods request of the budget.", MetricType::Gauge}};
+std::string render_budget_metrics(const BudgetEnforcer& enforcer) {
+  if (!enforcer.budget().limits_pods()) return "";
+  using Family = prometheus::MetricFamily;
+  Family limits{"podpool_budget_limit", "The budget: pods, cores, bytes or GPUs.",
+                MetricType::Gauge};
+  Family used{"podpool_budget_used", "What all pods request of the budget.", MetricType::Gauge};
+  Family holders{"podpool_budget_holding_pods",
+                 "Pods that hold room beyond their pool's fair share, by state.",
+                 MetricType::Gauge};
+  const auto add = [](Family& family, const char* label, std::string_view text, double value) {
+    ClientMetric& series = family.metric.emplace_back();
+    series.label.push_back({label, std::string(text)});
+    series.gauge.value = value;
+  };
+  const Resources& limit = enforcer.budget().total.resources;
   for (const Resource resource : all_resources) {
     if (limit[resource] == Resources::no_limit) continue;
-    for (auto [family, amounts] :
-         {std::pair(&families.front(), &limit), std::pair(&families.back(), &used)}) {
-      ClientMetric& series = family->metric.emplace_back();
-      series.label.push_back({"resource", std::string(name_of(resource))});
-      series.gauge.value = amounts->in_units(resource);
-    }
+    add(limits, "resource", name_of(resource), limit.in_units(resource));
+    add(used, "resource", name_of(resource), enforcer.used().in_units(resource));
   }
-  return families[0].metric.empty() ? "" : prometheus::TextSerializer().Serialize(families);
+  add(holders, "state", "busy", enforcer.room_holders().busy);
+  add(holders, "state", "terminating", enforcer.room_holders().terminating);
+  add(holders, "state", "block", enforcer.room_holders().blocks);
+  return prometheus::TextSerializer().Serialize({limits, used, holders});
 }
 
 std::string render_pool_metrics(const std::vector<PoolSample>& pools) {

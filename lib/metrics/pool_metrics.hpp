@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "budget/enforcer.hpp"
 #include "pool/status.hpp"
 
 namespace podpool {
@@ -43,6 +44,6 @@ struct PoolSample {
 
 /// In the Prometheus text format.
 std::string render_pool_metrics(const std::vector<PoolSample>& pools);
-std::string render_budget_metrics(const Resources& limit, const Resources& used);
+std::string render_budget_metrics(const BudgetEnforcer& enforcer);
 
 }  // namespace podpool

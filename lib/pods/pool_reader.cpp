@@ -136,13 +136,6 @@ void check_runnable(const PoolSpec& pool, const Field& source, BackendKind backe
   }
 }
 
-/// A pod must count for what it was made with, whatever its template becomes. The hash stays.
-void write_requests(PoolSpec& pool) {
-  Json pod = *pool.pod_template;
-  pod["metadata"]["annotations"][requests_annotation] = pool.pod_requests.to_annotation();
-  pool.pod_template = std::make_shared<const Json>(std::move(pod));
-}
-
 /// Gives `pool` its template, as this variant has it if there is one.
 void read_and_check_pod(const PoolSource& given, const Field& variant, PoolSpec& pool) {
   const Field& field = given.field;
@@ -158,7 +151,6 @@ void read_and_check_pod(const PoolSource& given, const Field& variant, PoolSpec&
   }
   set_template(pool, std::move(pod));
   pool.pod_requests = requests_of(*pool.pod_template);
-  if (given.setting.has_budget) write_requests(pool);
   const Field source = variant ? variant : field[pod_form_of(field)];
   check_runnable(pool, source, backend);
   if (!pool.selector.matches(pool.pod_labels)) {
@@ -191,7 +183,7 @@ void read_variants(const PoolSource& given, PoolSpec& pool) {
     if (!variants.empty() && one.container != pool.container)
       item.fail("must keep the name of the worker container");
     variants.push_back({name, item["max"] ? item["max"].count(0, max_pool_size) : pool.policy.max,
-                        one.policy.template_hash});
+                        one.policy.template_hash, one.pod_requests});
     templates.push_back(one.pod_template);
     pool.pod_requests.raise_to(one.pod_requests);
     if (variants.size() == 1) pool = std::move(one);

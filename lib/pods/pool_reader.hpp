@@ -11,7 +11,6 @@ enum class BackendKind : std::uint8_t { kubernetes, local };
 struct PoolSetting {
   BackendKind backend = BackendKind::kubernetes;
   std::string default_namespace;
-  bool has_budget = false;
 };
 
 /// Throws InputError. `template_file` stands in for the file that `templateFile` names.

@@ -15,6 +15,14 @@ namespace podpool {
 
 inline constexpr int max_pool_size = 1'000'000;
 
+/// Why a pool's profile gives it no more pods.
+struct Defect {
+  enum class Kind : std::uint8_t { no_template, owner_not_admitted };
+
+  Kind kind = Kind::no_template;
+  std::string message;
+};
+
 /// One pool, checked and complete.
 struct PoolSpec {
   std::string name;
@@ -31,8 +39,12 @@ struct PoolSpec {
   Resources pod_requests{1, 0, 0, 0};  // With variants, the most of each.
   std::optional<Origin> origin;        // Of a pool that was made from a profile.
   std::chrono::seconds expire_after{};
-  /// Why its profile cannot give it a template any more. Then it keeps its pods, and makes none.
-  std::optional<std::string> defect;
+  std::optional<Defect> defect;
+
+  /// By the template alone.
+  [[nodiscard]] const Resources& requests_of(std::size_t variant) const {
+    return variant < policy.variants.size() ? policy.variants[variant].requests : pod_requests;
+  }
 };
 
 Selector default_selector(std::string_view pool);

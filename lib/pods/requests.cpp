@@ -9,8 +9,8 @@ namespace {
 
 /// Those of a mapping like a container's `requests`. Where it has none, `otherwise` stands.
 Resources amounts_in(const Json& mapping, Resources otherwise = {}) {
-  for (const Resource resource : {Resource::cpu, Resource::memory, Resource::gpu}) {
-    const auto given = mapping.find(resource == Resource::gpu ? gpu_resource : name_of(resource));
+  for (const Resource resource : requestable) {
+    const auto given = mapping.find(key_of(resource));
     if (given == mapping.end()) continue;
     const auto quantity =
         Quantity::parse(given->is_string() ? given->get<std::string>() : given->dump());
@@ -27,21 +27,24 @@ Resources requests_in(const Json& holder, const Resources& otherwise = {}) {
 
 }  // namespace
 
+std::string_view key_of(Resource resource) {
+  return resource == Resource::gpu ? gpu_resource : name_of(resource);
+}
+
 double amount_of(Resource resource, const Quantity& quantity) {
   return static_cast<double>(resource == Resource::cpu ? quantity.milli : quantity.units());
 }
 
 Resources requests_of(const Json& pod_template) {
   const Json& spec = value_at(pod_template, "/spec");
-  Resources running;
-  Resources while_starting;
+  ContainerRequests containers;
   for (const Json& container : value_at(spec, "/initContainers")) {
-    while_starting.raise_to(running + requests_in(container));
-    if (text_at(container, "/restartPolicy") == "Always") running += requests_in(container);
+    containers.add_init(requests_in(container), text_at(container, "/restartPolicy"));
   }
-  for (const Json& container : value_at(spec, "/containers")) running += requests_in(container);
-  running.raise_to(while_starting);
-  return requests_in(spec, running) + amounts_in(value_at(spec, "/overhead"), {1, 0, 0, 0});
+  for (const Json& container : value_at(spec, "/containers"))
+    containers.add(requests_in(container));
+  return requests_in(spec, containers.most()) +
+         amounts_in(value_at(spec, "/overhead"), {1, 0, 0, 0});
 }
 
 }  // namespace podpool

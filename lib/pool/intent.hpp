@@ -82,17 +82,24 @@ struct BlockLease {
 };
 
 struct Block {
+  enum class Launch : std::uint8_t {
+    not_yet,
+    done,
+    yielding,  // Its pod has not started, and goes for the budget's sake. Another will follow.
+  };
+
   std::string pod;      // Chosen at submission, so that no leader can make a second one.
-  std::string command;  // Dropped once the pod exists.
+  std::string command;  // Dropped once no pod will need it.
   std::uint64_t command_hash = 0;
   WallTime since;                          // Of submission; once finished, of its end.
   BlockState state = BlockState::pending;  // Never `running`: the pod itself says that.
-  bool launched = false;
+  Launch launch = Launch::not_yet;
   std::optional<int> exit_code;
   std::string reason;
   std::optional<BlockEnd> end;      // Not in the records of the first release.
   std::optional<BlockLease> lease;  // Until it has finished.
 
+  [[nodiscard]] bool launched() const { return launch != Launch::not_yet; }
   [[nodiscard]] bool finished() const { return state != BlockState::pending; }
   bool operator==(const Block&) const = default;
 };

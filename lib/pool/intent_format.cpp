@@ -22,7 +22,8 @@ Json encode_block(const Block& block) {
             {"hash", fmt::format("{:x}", block.command_hash)},
             {"since", to_millis(block.since)},
             {"state", name_of(block.state)},
-            {"launched", block.launched}};
+            {"launched", block.launched()}};
+  if (block.launch == Block::Launch::yielding) json["yielding"] = true;
   if (!block.command.empty()) json["command"] = block.command;
   if (block.exit_code) json["exitCode"] = *block.exit_code;
   if (!block.reason.empty()) json["reason"] = block.reason;
@@ -73,8 +74,10 @@ Block decode_block(const Json& json) {
               .command_hash = *hash,
               .since = moment(json.at("since")),
               .state = named<BlockState>(block_state_names, json.at("state")),
-              .launched = json.at("launched").get<bool>(),
+
               .reason = json.value("reason", "")};
+  if (json.at("launched").get<bool>()) block.launch = Block::Launch::done;
+  if (json.value("yielding", false)) block.launch = Block::Launch::yielding;
   if (json.contains("exitCode")) {
     block.exit_code = static_cast<int>(number(json["exitCode"], "exitCode", -max_int - 1, max_int));
   }

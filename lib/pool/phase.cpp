@@ -25,6 +25,7 @@ PoolPhase phase_of(const PoolFacts& facts) {
   }
   if (facts.end == PoolFacts::End::stored) return deleting;
   if (!facts.pods_are_listed) return starting;
+  if (facts.pod_template == PoolFacts::Template::revoked) return revoked;
   return facts.pod_template == PoolFacts::Template::usable ? active : no_template;
 }
 
@@ -35,7 +36,7 @@ bool is_shown(PoolPhase phase) {
 
 bool may_act(PoolPhase phase) {
   using enum PoolPhase;
-  return phase == active || phase == no_template || phase == deleting;
+  return phase == active || phase == no_template || phase == revoked || phase == deleting;
 }
 
 }  // namespace podpool

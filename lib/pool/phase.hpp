@@ -13,6 +13,7 @@ enum class PoolPhase : std::uint8_t {
   damaged,           // Its stored state cannot be read.
   active,
   no_template,  // Its profile no longer gives it one. It keeps its pods, and makes none.
+  revoked,      // Its profile no longer admits its owner. It makes no pods, and its workers leave.
   deleting,     // Its pods go, and then its record.
   ended,
 };
@@ -25,7 +26,7 @@ struct PoolFacts {
   };
   /// What is stored under its name.
   enum class Record : std::uint8_t { unread, damaged, absent, own, anothers };
-  enum class Template : std::uint8_t { usable, missing };
+  enum class Template : std::uint8_t { usable, missing, revoked };
   enum class End : std::uint8_t { not_asked_for, stored, reached };
 
   Source source = Source::configuration;

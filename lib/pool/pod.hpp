@@ -42,8 +42,8 @@ struct Pod {
   std::int32_t notice_seconds = 0;  // How long before that it was deleted.
   // Set if it has the drain hook, which puts off its SIGTERM until podpool lets it go.
   std::optional<std::int32_t> grace_seconds;
-  std::uint64_t template_hash = 0;    // 0 if podpool did not make it.
-  std::optional<Resources> requests;  // Set if it was made under a budget.
+  std::uint64_t template_hash = 0;  // 0 if podpool did not make it.
+  Resources requests{1, 0, 0, 0};
   std::optional<int> exit_code;
   Phase phase = Phase::pending;
   Reason waiting = Reason::starting;

@@ -11,7 +11,6 @@ inline constexpr std::string_view default_container_annotation =
     "kubectl.kubernetes.io/default-container";
 inline constexpr std::string_view template_hash_annotation = "podpool/template-hash";
 inline constexpr std::string_view variant_annotation = "podpool/variant";
-inline constexpr std::string_view requests_annotation = "podpool/requests";
 /// On a pod with the drain hook: the seconds between its SIGTERM and its end.
 inline constexpr std::string_view grace_annotation = "podpool/grace-seconds";
 /// Of the owner that lets `kubectl drain` take a pod. No cluster serves it, so the garbage

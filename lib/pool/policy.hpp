@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "pool/resources.hpp"
 
 namespace podpool {
 
@@ -27,6 +28,7 @@ struct VariantPolicy {
   std::string name;
   int max = 0;
   std::uint64_t template_hash = 0;
+  Resources requests{1, 0, 0, 0};  // By its template.
 
   bool operator==(const VariantPolicy&) const = default;
 };

@@ -128,7 +128,7 @@ Milestones PoolState::on_pod_changed(Pod pod, const Moment& at) {
     if (running || (entry.is_leaving() && entry.pod.phase == Phase::running))
       entry.maturity = std::max(entry.maturity, Maturity::ran);
     if (entry.occupies() && entry.pod.was_ready) entry.maturity = Maturity::was_ready;
-    derive(entry);
+    update(entry);
   });
   if (milestones.startup_time) on_started_running(*worker);
   milestones.failure = note_departure(*worker, at).failure;

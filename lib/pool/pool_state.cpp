@@ -39,7 +39,7 @@ void PoolState::advance(const Moment& at) {
     if (due->proven_at <= now && !due->outdated) crash_loop_.clear();
     roster_.edit(*due, [&](Worker& worker) {
       if (worker.proven_at <= now) worker.proven_at = never;
-      if (worker.review_at <= now) derive(worker);
+      if (worker.review_at <= now) update(worker);
       if (worker.release_again_at <= now) {
         worker.release_again_at = never;
         worker.release = Release::none;
@@ -57,6 +57,15 @@ void PoolState::advance(const Moment& at) {
       now >= deletes_.resume_at() + trouble_memory) {
     deletes_.forget_trouble();  // Nothing has needed deleting since.
   }
+}
+
+void PoolState::update(Worker& worker) {
+  worker.review_at = never;
+  derive(worker);
+  if (worker.pod.ends_by == WallTime()) return;
+  const Instant stuck_at = latest_.now + (worker.pod.ends_by + termination_patience - latest_.wall);
+  worker.stuck_terminating = stuck_at <= latest_.now;
+  if (!worker.stuck_terminating) worker.review_at = std::min(worker.review_at, stuck_at);
 }
 
 std::string Failure::cause() const {

@@ -107,6 +107,10 @@ class PoolState {
   [[nodiscard]] const CrashLoop& crash_loop() const { return crash_loop_; }
   [[nodiscard]] CauseLookup& cause_lookup() { return cause_lookup_; }
   [[nodiscard]] const CauseLookup& cause_lookup() const { return cause_lookup_; }
+  /// Those that count against its share of the budget: not the ones that are being replaced.
+  [[nodiscard]] virtual int counted() const { return committed(); }
+  /// Of the next pod.
+  [[nodiscard]] virtual std::size_t next_variant(Instant /*now*/) const { return 0; }
   /// Of a worker that is leaving. Eviction is the one reason that every mode knows.
   [[nodiscard]] virtual Leave leave_of(const Worker& /*worker*/) const {
     return {LeaveReason::evicted, LeavePhase::due};
@@ -125,6 +129,8 @@ class PoolState {
 
  protected:
   /// Sets what follows from a worker's pod, the pool's own settings and `latest_`.
+  void update(Worker& worker);
+  /// The mode's part of that.
   virtual void derive(Worker& /*worker*/) {}
   virtual void on_started_running(const Worker& /*worker*/) {}
   virtual void on_ended_early(const Worker& /*worker*/, const Moment& /*at*/) {}

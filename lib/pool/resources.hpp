@@ -52,8 +52,9 @@ class Resources {
     }
     return std::nullopt;
   }
-  /// Takes the larger amount of each.
+  /// These take the larger, or the smaller, amount of each.
   void raise_to(const Resources& other);
+  void lower_to(const Resources& other);
 
   /// With CPU in cores.
   [[nodiscard]] double in_units(Resource resource) const {
@@ -61,10 +62,6 @@ class Resources {
   }
   /// Such as "8 pods" or "1.5 GiB of memory".
   [[nodiscard]] std::string describe(Resource resource) const;
-
-  /// One pod's requests, as they are written on it.
-  [[nodiscard]] std::string to_annotation() const;
-  static std::optional<Resources> from_annotation(std::string_view text);
 
  private:
   std::array<double, all_resources.size()> amounts_{};

@@ -102,8 +102,9 @@ void Roster::tally(const Worker& worker, int step) {
   count(counts_.lost, worker.stays() && worker.pod.node_lost);
   count(counts_.settled, worker.stays() && worker.was_ready() && worker.proven_at == never);
   count(counts_.leaving, worker.occupies() && worker.is_leaving());
-  count(counts_.unpriced, worker.takes_room() && !pod.requests);
-  if (worker.takes_room() && pod.requests) requested_ += *pod.requests * step;
+  count(counts_.stuck_terminating, !worker.is_gone() && worker.stuck_terminating);
+  if (worker.takes_room()) requested_ += pod.requests * step;
+  if (worker.occupies()) requested_by_live_ += pod.requests * step;
 }
 
 void Roster::index(const Worker& worker, bool adding) {

@@ -25,10 +25,10 @@ class Roster {
     int staying = 0;
     int starting = 0;  // Live, and never yet ready.
     int busy = 0;
-    int lost = 0;      // Not leaving yet, but their node has stopped reporting.
-    int settled = 0;   // They stay, were ready, and have run for long enough to be trusted.
-    int leaving = 0;   // Of those that occupy.
-    int unpriced = 0;  // They take room, and do not say how much.
+    int lost = 0;     // Not leaving yet, but their node has stopped reporting.
+    int settled = 0;  // They stay, were ready, and have run for long enough to be trusted.
+    int leaving = 0;  // Of those that occupy.
+    int stuck_terminating = 0;  // Of those that are terminating.
   };
   /// Lets a mode keep records, counts and orders of its own.
   class Observer {
@@ -85,8 +85,9 @@ class Roster {
   }
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
-  /// By those that take room, and say how much.
+  /// By those that take room, and by those of them that may be live.
   [[nodiscard]] const Resources& requested() const { return requested_; }
+  [[nodiscard]] const Resources& requested_by_live() const { return requested_by_live_; }
   [[nodiscard]] const Queue& leaving() const { return leaving_; }
   /// Those whose drain hook should be ended now.
   [[nodiscard]] const Queue& to_release() const { return to_release_; }
@@ -145,6 +146,7 @@ class Roster {
   Observer* observer_ = nullptr;
   Counts counts_;
   Resources requested_;
+  Resources requested_by_live_;
   std::uint64_t next_serial_ = 1;
 };
 

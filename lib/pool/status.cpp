@@ -90,6 +90,7 @@ PoolStatus status_of(const PoolState& state, int target, const Health& health,
                      const Trouble& obstacle) {
   PoolStatus status{.target = target, .counts = state.roster().counts()};
   status.shortfall = explain_shortfall(state, status.target, health, obstacle);
+  status.below_share = state.allowance().below_share;
   status.held = health.hold.has_value();
   status.problem = health.hold ? health.hold : health.watch;
   if (!status.problem) status.problem = health.store;

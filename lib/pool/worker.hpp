@@ -13,6 +13,9 @@ inline constexpr Duration departure_memory = 10min;
 /// A worker that ends sooner than this after starting counts against the template.
 inline constexpr Duration proving_time = 10s;
 
+/// A kubelet has removed a pod well within this time after its grace period has run out.
+inline constexpr Duration termination_patience = 30s;
+
 /// The furthest that a worker has ever come.
 enum class Maturity : std::uint8_t { created, ran, was_ready };
 
@@ -63,7 +66,7 @@ struct Worker {
   Instant first_seen;
   Instant proven_at = never;  // While it is young: when it will have run for `proving_time`.
   Instant postponed_until = never;
-  Instant review_at = never;  // When time alone may change what the pool's mode makes of it.
+  Instant review_at = never;  // When time alone may change what is made of it.
   Instant release_again_at = never;
   Departure departure;        // Unless it is live.
   std::uint32_t listing = 0;  // The last list or later event that showed it.
@@ -77,6 +80,7 @@ struct Worker {
   std::uint8_t releases_tried = 0;
   std::uint8_t rank = 0;  // Of workers that are otherwise equal, a shrink takes the highest first.
   bool evicted = false;   // Someone else is deleting it, and it was still wanted.
+  bool stuck_terminating = false;  // Its node is dead, or a finalizer holds it.
   bool outdated = false;
 
   [[nodiscard]] bool has_left() const { return presence != Presence::live; }
@@ -97,10 +101,13 @@ struct Worker {
 
   /// It is on its way out though still wanted, so it does not count, and is replaced.
   [[nodiscard]] bool is_leaving() const {
-    return exit != Exit::none && !is_gone() && !pod.finished() && (occupies() || evicted);
+    return exit != Exit::none && !is_gone() && !pod.finished() &&
+           (occupies() || (evicted && !stuck_terminating));
   }
   /// It takes up room in the cluster, as a terminating pod still does.
-  [[nodiscard]] bool takes_room() const { return !is_gone() && !pod.finished(); }
+  [[nodiscard]] bool takes_room() const {
+    return !is_gone() && !pod.finished() && !stuck_terminating;
+  }
 
   /// It is live, and nothing is under way to remove it.
   [[nodiscard]] bool stays() const {

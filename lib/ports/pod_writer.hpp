@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "base/result.hpp"
+#include "pool/resources.hpp"
 #include "ports/write.hpp"
 
 namespace podpool {
@@ -26,6 +28,8 @@ class PodWriter {
 
   /// A pod that admission takes out of the pool is deleted again, and the create fails.
   virtual void create(Creation creation, Permit permit, OnWritten done) = 0;
+  /// What a pod of this variant would request, with what admission adds. Nothing is made.
+  virtual void dry_run(Creation creation, std::function<void(Result<Resources, Trouble>)> done) = 0;
   /// A pod that is gone already counts as done.
   virtual void remove(Deletion deletion, Permit permit, OnWritten done) = 0;
   /// Ends the drain hook of a pod that is being deleted, so that its worker gets SIGTERM.

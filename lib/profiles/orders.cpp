@@ -34,7 +34,6 @@ Result<PoolSpec> build(const FleetSpec& fleet, const Profile& profile, const std
 Result<PoolSpec> rebuild(const FleetSpec& fleet, const std::string& name, const Origin& origin) {
   const Profile* profile = fleet.profile(origin.order.profile);
   if (profile == nullptr) return Error{"it was taken out of the configuration"};
-  if (!profile->admits(origin.order.owner)) return Error{"it no longer admits this user"};
   ParameterValues values = origin.order.parameters;
   std::erase_if(values, [&](const auto& entry) {
     return std::ranges::count(profile->parameters, entry.first, &Parameter::name) == 0;
@@ -47,6 +46,17 @@ Result<PoolSpec> rebuild(const FleetSpec& fleet, const std::string& name, const 
   pool->origin = origin;
   // Its owner calls only as often as it was first told to.
   pool->expire_after = std::max(origin.expire_after, profile->expire_after);
+  return pool;
+}
+
+PoolSpec without_profile(const std::string& name, const Origin& origin) {
+  PoolSpec pool{.name = name,
+                .namespace_name = origin.namespace_name,
+                .selector = default_selector(name),
+                .policy = {.mode = origin.mode, .max = origin.max},
+                .origin = origin,
+                .expire_after = origin.expire_after};
+  set_template(pool, build_template({.container_name = origin.container}));
   return pool;
 }
 
@@ -78,17 +88,18 @@ Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::stri
 }
 
 PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const Origin& origin) {
+  const auto defect = [&](Defect::Kind kind, std::string_view cause) {
+    return Defect{kind, fmt::format("profile '{}' gives this pool no more pods: {}",
+                                    origin.order.profile, cause)};
+  };
   auto rebuilt = rebuild(fleet, name, origin);
-  if (rebuilt) return std::move(*rebuilt);
-  PoolSpec pool{.name = name,
-                .namespace_name = origin.namespace_name,
-                .selector = default_selector(name),
-                .policy = {.mode = origin.mode, .max = origin.max},
-                .origin = origin,
-                .expire_after = origin.expire_after,
-                .defect = fmt::format("profile '{}' gives this pool no more pods: {}",
-                                      origin.order.profile, rebuilt.error().message)};
-  set_template(pool, build_template({.container_name = origin.container}));
+  PoolSpec pool = rebuilt ? std::move(*rebuilt) : without_profile(name, origin);
+  if (!rebuilt) pool.defect = defect(Defect::Kind::no_template, rebuilt.error().message);
+  const Profile* profile = fleet.profile(origin.order.profile);
+  if (profile != nullptr && !profile->admits(origin.order.owner)) {
+    pool.defect = defect(Defect::Kind::owner_not_admitted, "it no longer admits this user");
+    if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+  }
   return pool;
 }
 

@@ -32,6 +32,7 @@ struct Tenant {
 
   std::string user;
   int cpu = 1;
+  int sidecar_cpu = 0;  // The part of that which admission adds.
   Stage stage = Stage::absent;
   // A create of its record landed after the pool had been made anew and deleted. It must expire.
   bool came_back = false;
@@ -88,7 +89,9 @@ class GroupSimulation {
       for (int i = 0; i < pools_each; ++i) {
         const std::string name = fmt::format("{}-{}", user, i);
         tenants_[name] = {.user = user, .cpu = 1 + world_.below(3)};
+        tenants_[name].sidecar_cpu = world_.below(tenants_[name].cpu);
         cluster_.pool(name).kubelet.stop_time = world_.up_to(15s);
+        cluster_.pool(name).added_by_admission[Resource::cpu] = 1000 * tenants_[name].sidecar_cpu;
         cluster_.pool(name).on_stored = [this, name] { check_record(name); };
         next_call(name);
       }
@@ -215,7 +218,11 @@ class GroupSimulation {
   Attempt making(const std::string& name) {
     return [this, name](Fleet& fleet, const Done& done) {
       Tenant& tenant = tenants_.at(name);
-      Order order{"work", tenant.user, {{"cpu", std::to_string(tenant.cpu)}}, {"key"}, "digest"};
+      Order order{"work",
+                  tenant.user,
+                  {{"cpu", std::to_string(tenant.cpu - tenant.sidecar_cpu)}},
+                  {"key"},
+                  "digest"};
       fleet.make_pool(name, order, {{"key", "text"}}, [&tenant, done](const auto& claim) {
         if (claim) tenant.stage = Tenant::Stage::made;
         if (claim) tenant.came_back = false;

@@ -62,20 +62,31 @@ class Eavesdropper final : public PodFeed, public PodListener {
 class ModelPorts final : public PodReader, public PodWriter, public StateStore, public EventSink {
  public:
   ModelPorts(ModelNetwork& network, Told& told, const PoolSpec& spec)
-      : network_(network), pool_(network.cluster.pool(spec.name)), told_(told), spec_(spec) {}
+      : network_(network), pool_(network.cluster.pool(spec.name)), told_(told), spec_(spec) {
+    pool_.namespace_name = spec.namespace_name;
+  }
 
   void create(Creation creation, Permit permit, OnWritten done) override {
     const PoolPolicy& policy = spec_.policy;
     Pod pod{.name = creation.name, .template_hash = policy.hash_of(creation.variant)};
     if (creation.variant < policy.variants.size())
       pod.variant = policy.variants[creation.variant].name;
-    pod.requests = spec_.pod_requests;
+    pod.requests = spec_.requests_of(creation.variant);
     if (policy.drain_timeout) pod.grace_seconds = 30;
     network_.send_in_turn(
         spec_.name,
         {alive_, std::move(permit),
          witness(network_.cluster.on_create_sent, creation.name, creation.block_command),
          [&pool = pool_, pod] { return pool.create(pod); }, std::move(done)});
+  }
+
+  void dry_run(Creation creation, std::function<void(Result<Resources, Trouble>)> done) override {
+    network_.read<Resources>(
+        alive_,
+        [&pool = pool_, requests = spec_.requests_of(creation.variant)] {
+          return requests + pool.added_by_admission;
+        },
+        std::move(done));
   }
 
   void remove(Deletion deletion, Permit permit, OnWritten done) override {
@@ -147,6 +158,8 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
 
   void store_secrets(const Secrets& secrets, Permit permit, OnWritten done) override {
     const auto execute = [&pool = pool_, secrets] {
+      if (pool.refuses_secrets)
+        return WriteResult{.outcome = WriteOutcome::refused, .trouble = *pool.refuses_secrets};
       if (!pool.state.version.empty()) pool.secrets = secrets;
       return WriteResult();
     };
@@ -186,17 +199,20 @@ class ModelRegistry final : public PoolRegistry {
  public:
   explicit ModelRegistry(ModelNetwork& network) : network_(network) {}
 
-  void list(const std::string& /*namespace_name*/, const std::string& /*installation*/,
+  void list(const std::string& namespace_name, const std::string& /*installation*/,
             OnState on_state, std::function<void(std::optional<Trouble>)> done) override {
     using States = std::map<std::string, std::string>;
-    const auto look = [&cluster = network_.cluster] {
+    const auto look = [&cluster = network_.cluster, namespace_name] {
       States states;
       for (const auto& [name, pool] : cluster.pools) {
-        if (!pool.state.version.empty()) states[name] = pool.state.text;
+        if (!pool.state.version.empty() && pool.namespace_name == namespace_name)
+          states[name] = pool.state.text;
       }
       return states;
     };
-    network_.read<States>(alive_, look, [on_state, done](const auto& states) {
+    const bool is_refused = network_.cluster.unlistable.contains(namespace_name);
+    network_.read<States>(alive_, look, [=](const auto& states) {
+      if (is_refused) return done(Trouble{Reason::forbidden, "configmaps is forbidden"});
       if (!states) return done(states.error());
       for (const auto& [name, text] : *states) on_state(name, text);
       done(std::nullopt);

@@ -18,6 +18,7 @@ WriteResult ModelPool::create(Pod made) {
             .trouble = {Reason::quota_exceeded, "exceeded quota: team"}};
   }
   if (pods_.contains(name)) return {WriteOutcome::conflict};
+  made.requests += added_by_admission;
   add(std::move(made));
   const Pod& pod = pods_.at(name);
   if (kubelet.starts_pods) {
@@ -72,6 +73,11 @@ void ModelPool::set_node_lost(const std::string& name, bool lost) {
     pod.ready = !lost;
     pod.unready_since = world_.wall_time();
   });
+}
+
+void ModelPool::kill_node_of(const std::string& name) {
+  on_dead_nodes_.insert(name);
+  set_node_lost(name, true);
 }
 
 WriteResult ModelPool::store(const StoredState& replacement) {
@@ -154,6 +160,7 @@ void ModelPool::delete_with_notice(const std::string& name, std::optional<int> n
 
 void ModelPool::stop_after(Duration delay, const Pod& pod) {
   later(delay, pod, [this](const std::string& due) {
+    if (on_dead_nodes_.contains(due)) return;
     finish(due, 143);
     vanish(due);
   });

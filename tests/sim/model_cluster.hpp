@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,8 @@ class ModelPool {
   void evict(const std::string& name);
   void delete_gracefully(const std::string& name) { delete_with_notice(name, std::nullopt); }
   void set_node_lost(const std::string& name, bool lost);
+  /// No kubelet will ever remove it.
+  void kill_node_of(const std::string& name);
   void vanish(const std::string& name);
 
   /// Ends when the watcher is destroyed.
@@ -80,6 +83,9 @@ class ModelPool {
   std::map<std::string, int> nodes_take;  // How many pods of these variants can be scheduled.
   std::map<std::string, int> variant_quota;
   std::optional<Trouble> refuses_deletes;
+  std::optional<Trouble> refuses_secrets;
+  Resources added_by_admission;
+  std::string namespace_name;
   StoredState state;
   Secrets secrets;
   std::optional<Trouble> cause_in_events;
@@ -105,6 +111,7 @@ class ModelPool {
   std::string name_;
   Watchers& all_pools_;
   std::map<std::string, Pod> pods_;
+  std::set<std::string> on_dead_nodes_;
   Watchers watchers_;
   int version_ = 0;
   int next_ip_ = 0;
@@ -135,6 +142,7 @@ struct ModelCluster {
   std::map<std::string, Instant> lease_written_at;  // By the writer's URL.
   ModelPool::Watchers watchers;
   std::map<std::string, ModelPool> pools;
+  std::set<std::string> unlistable;  // Namespaces whose stored states cannot be listed.
 
   /// Each returns what to call once the write can no longer land, and whether it did. `answered`
   /// says that its sender will learn so.

@@ -53,7 +53,7 @@ ModelCluster::OnLanded Referee::on_create_sent(const SentWrite& write) {
     const auto first = pod_of_command_.emplace(*write.block_command, write.pod).first;
     require(first->second == write.pod, "a block got a second pod");
     const auto waits = [&](const auto& entry) {
-      return entry.second.pod == write.pod && !entry.second.launched && !entry.second.finished();
+      return entry.second.pod == write.pod && !entry.second.launched() && !entry.second.finished();
     };
     require(std::ranges::any_of(told.blocks, waits), "a block was run again, or unstored");
     require(std::ssize(others) < max_block_pods, "a create went beyond max");

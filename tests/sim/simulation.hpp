@@ -14,5 +14,7 @@ std::string simulate_calls(std::uint64_t seed);
 
 /// The same for users who make, scale and delete pools within one budget.
 std::string simulate_group(std::uint64_t seed);
+/// The same for fairness: every owner must reach their share in time.
+std::string simulate_fairness(std::uint64_t seed);
 
 }  // namespace podpool::sim

@@ -31,5 +31,7 @@ TEST(Simulation, KeepsEveryPromiseUnderFaultsAndThenConverges) { try_seeds(simul
 TEST(Simulation, LosesNoWorkBetweenCallerStandbyAndLeader) { try_seeds(simulate_calls); }
 TEST(Simulation, KeepsUsersPoolsAndTheirBudgetUnderFaults) { try_seeds(simulate_group); }
 
+TEST(Simulation, GivesEveryOwnerTheirShareInTime) { try_seeds(simulate_fairness); }
+
 }  // namespace
 }  // namespace podpool::sim

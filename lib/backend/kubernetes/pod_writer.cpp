@@ -22,13 +22,9 @@ class KubernetesPods final : public PodWriter {
       : spec_(spec), calls_(cluster, kube::Lane::bulk, spec.name) {}
 
   void create(Creation creation, Permit permit, OnWritten done) override {
-    Json manifest = worker_manifest(spec_, creation.name, creation.block_command, creation.variant);
-    mount_secrets(manifest, spec_);
-    kube::Call call{.verb = "create",
-                    .target = kube::pods.path(spec_.namespace_name),
-                    .body = to_text(manifest),
-                    .accept = metadata_only,
-                    .permit = std::move(permit)};
+    kube::Call call = create_call(creation);
+    call.accept = metadata_only;
+    call.permit = std::move(permit);
     // A misspelt field must be an error. The check costs the server time, and once is enough.
     const std::uint64_t hash = spec_.policy.hash_of(creation.variant);
     net::add_query(call.target, "fieldValidation", hash == validated_ ? "Ignore" : "Strict");
@@ -45,6 +41,16 @@ class KubernetesPods final : public PodWriter {
       WriteResult result = failed_write(pod.error());
       if (pod.error().reason == "AlreadyExists") result.outcome = WriteOutcome::conflict;
       done(result);
+    });
+  }
+
+  void dry_run(Creation creation, std::function<void(Result<Resources, Trouble>)> done) override {
+    kube::Call call = create_call(creation);
+    net::add_query(call.target, "dryRun", "All");
+    calls_.start(std::move(call), [done = std::move(done)](const Reply& reply) {
+      const auto pod = reply ? kube::decode_pod(*reply, nullptr) : reply.error();
+      if (!pod) return done(pod.error().trouble());
+      done(pod->requests);
     });
   }
 
@@ -93,6 +99,14 @@ class KubernetesPods final : public PodWriter {
   }
 
  private:
+  [[nodiscard]] kube::Call create_call(const Creation& creation) const {
+    Json manifest = worker_manifest(spec_, creation.name, creation.block_command, creation.variant);
+    mount_secrets(manifest, spec_);
+    return {.verb = "create",
+            .target = kube::pods.path(spec_.namespace_name),
+            .body = to_text(manifest)};
+  }
+
   [[nodiscard]] bool is_member(const Pod& pod, std::string_view json) const {
     return !pod.owned && spec_.selector.matches(kube::decode_labels(json));
   }

@@ -92,6 +92,10 @@ class LocalWriter final : public PodWriter {
     later([=, this] { done(permit() ? start(creation) : WriteResult{WriteOutcome::withdrawn}); });
   }
 
+  void dry_run(Creation creation, std::function<void(Result<Resources, Trouble>)> done) override {
+    later([=, this] { done(spec_.requests_of(creation.variant)); });
+  }
+
   void remove(Deletion deletion, Permit permit, OnWritten done) override {
     later([=, this] {
       if (!permit()) return done({WriteOutcome::withdrawn});
@@ -117,15 +121,14 @@ class LocalWriter final : public PodWriter {
     point_to_secrets(manifest, spec_,
                      secrets_folder_of(state_file_of(machine_.state_dir, spec_.name)));
     const Json& annotations = manifest.at("metadata").at("annotations");
-    const Pod pod{
-        .name = creation.name,
-        .uid = fmt::format("{:016x}", machine_.loop.random()),
-        .ip = machine_.take_address(),
-        .node = "local",
-        .variant = annotations.value(variant_annotation, ""),
-        .created = machine_.loop.wall_time(),
-        .template_hash = spec_.policy.hash_of(creation.variant),
-        .requests = Resources::from_annotation(annotations.value(requests_annotation, ""))};
+    const Pod pod{.name = creation.name,
+                  .uid = fmt::format("{:016x}", machine_.loop.random()),
+                  .ip = machine_.take_address(),
+                  .node = "local",
+                  .variant = annotations.value(variant_annotation, ""),
+                  .created = machine_.loop.wall_time(),
+                  .template_hash = spec_.policy.hash_of(creation.variant),
+                  .requests = spec_.requests_of(creation.variant)};
     auto command = local_command(manifest, pod, spec_.namespace_name, machine_.environment);
     if (command) command->process.guard = machine_.guard;
     const auto started = command ? workers_.start(pod, *command) : command.error();

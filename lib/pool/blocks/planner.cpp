@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "pool/blocks/records.hpp"
+#include "pool/blocks/yielding.hpp"
 
 namespace podpool {
 
@@ -15,6 +16,9 @@ Plan plan_blocks(const PoolState& state, const Intent& intent, Instant now) {
     // A finished pod is the only evidence of its result until the record has it.
     if (!block.finished() && worker->pod.finished()) plan.spare(*worker);
     if (block.finished() && worker->stays()) plan.remove(*worker, DeleteReason::cancelled);
+    if (block.launch == Block::Launch::yielding && worker->stays() && can_yield(block, state)) {
+      plan.remove(*worker, DeleteReason::left);
+    }
   }
   plan.clear_away();
 

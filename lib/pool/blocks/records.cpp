@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "pool/blocks/yielding.hpp"
 #include "pool/intent_format.hpp"
 
 namespace podpool {
@@ -20,15 +21,29 @@ void finish(Block& block, BlockState state, BlockEnd end, std::string reason, Wa
   block.state = state;
   block.end = end;
   block.reason = std::move(reason);
+  if (block.launched()) block.launch = Block::Launch::done;
   block.command.clear();
   block.lease.reset();
   block.since = now;
 }
 
-bool has_progressed(const Block& block, const PoolState& state) {
-  if (block.finished()) return false;
+/// What its record has yet to take in.
+enum class Progress : std::uint8_t { none, launched, started, yielded, ended };
+
+Progress progress_of(const Block& block, const PoolState& state) {
+  using enum Progress;
+  if (block.finished()) return none;
   const Worker* worker = state.roster().find(block.pod);
-  return worker == nullptr ? block.launched : !block.launched || worker->has_left();
+  if (block.launch == Block::Launch::yielding) {
+    const YieldOutcome outcome = outcome_of_yield(worker);
+    if (outcome != YieldOutcome::started) return outcome == YieldOutcome::yielded ? yielded : none;
+  }
+  if (worker == nullptr) return block.launched() ? ended : none;
+  if (worker->has_left()) return ended;
+  // Only under a budget can it need another pod, and so its command.
+  const bool is_unlimited = state.allowance().kind == Allowance::Kind::unlimited;
+  if (!block.command.empty() && (worker->has_run() || is_unlimited)) return started;
+  return block.launched() ? none : launched;
 }
 
 void record_end(Block& block, const Worker* worker, const PoolState& state, WallTime now) {
@@ -103,24 +118,31 @@ bool abandon_blocks(Intent& intent, const std::string& lease, WallTime now) {
   return changed;
 }
 
-bool record_block_progress(Intent& intent, const PoolState& state, WallTime now) {
-  const bool needed = blocks_need_recording(intent, state, now);
+bool record_block_progress(Intent& intent, const PoolState& state, WallTime now,
+                           const NewPodName& new_name) {
+  if (!blocks_need_recording(intent, state, now)) return false;
   for (auto& [id, block] : intent.blocks) {
-    if (!needed || !has_progressed(block, state)) continue;
-    block.launched = true;
-    block.command.clear();
-    const Worker* worker = state.roster().find(block.pod);
-    if (worker == nullptr || worker->has_left()) record_end(block, worker, state, now);
+    const Progress progress = progress_of(block, state);
+    if (progress == Progress::none) continue;
+    block.launch = progress == Progress::yielded ? Block::Launch::not_yet : Block::Launch::done;
+    if (progress == Progress::yielded) block.pod = new_name();
+    if (progress == Progress::started) block.command.clear();
+    if (progress == Progress::ended) record_end(block, state.roster().find(block.pod), state, now);
   }
-  return needed;
+  for (const std::string& id : blocks_to_yield(intent, state)) {
+    intent.blocks.at(id).launch = Block::Launch::yielding;
+  }
+  return true;
 }
 
 bool blocks_need_recording(const Intent& intent, const PoolState& state, WallTime now) {
-  return state.view_is_whole() && std::ranges::any_of(intent.blocks, [&](const auto& entry) {
-           const Block& block = entry.second;
-           return has_progressed(block, state) ||
-                  (now - block.since > finished_block_memory && can_forget(block, state));
-         });
+  const auto is_behind = [&](const auto& entry) {
+    const Block& block = entry.second;
+    return progress_of(block, state) != Progress::none ||
+           (now - block.since > finished_block_memory && can_forget(block, state));
+  };
+  return state.view_is_whole() &&
+         (std::ranges::any_of(intent.blocks, is_behind) || !blocks_to_yield(intent, state).empty());
 }
 
 void forget_old_blocks(Intent& intent, const PoolState& state, WallTime now) {
@@ -147,7 +169,7 @@ std::vector<const std::pair<const std::string, Block>*> unlaunched_blocks(const 
   std::vector<const std::pair<const std::string, Block>*> waiting;
   for (const auto& entry : intent.blocks) {
     const Block& block = entry.second;
-    if (!block.finished() && !block.launched && state.roster().find(block.pod) == nullptr) {
+    if (!block.finished() && !block.launched() && state.roster().find(block.pod) == nullptr) {
       waiting.push_back(&entry);
     }
   }
@@ -174,7 +196,9 @@ BlockView view_block(const std::string& id, const Block& block, const PoolState&
   if (worker != nullptr && worker->has_run()) {
     view.state = BlockState::running;
   } else {
-    const Trouble cause = worker == nullptr ? obstacle : state.why_waiting(*worker);
+    const Trouble cause = worker == nullptr || block.launch == Block::Launch::yielding
+                              ? obstacle
+                              : state.why_waiting(*worker);
     view.code = name_of(cause.reason);
     view.reason = joined(view.code, cause.message);
   }

@@ -35,13 +35,15 @@ bool cancel_block(Intent& intent, const std::string& id, WallTime now);
 /// Cancels the blocks that have this lease.
 bool abandon_blocks(Intent& intent, const std::string& lease, WallTime now);
 
-/// Records which blocks got their pod, and how those that ended did.
-bool record_block_progress(Intent& intent, const PoolState& state, WallTime now);
+using NewPodName = std::function<std::string()>;
+/// Records which blocks got their pod or give it up, and how those that ended did.
+bool record_block_progress(Intent& intent, const PoolState& state, WallTime now,
+                           const NewPodName& new_name);
 /// Whether recording, or forgetting old records, would change anything.
 bool blocks_need_recording(const Intent& intent, const PoolState& state, WallTime now);
 void forget_old_blocks(Intent& intent, const PoolState& state, WallTime now);
 
-/// The blocks that have never had a pod, oldest first. One that was just denied goes to the back,
+/// The blocks that need a pod, oldest first. One that was just denied goes to the back,
 /// so that it starves no other.
 std::vector<const std::pair<const std::string, Block>*> unlaunched_blocks(const Intent& intent,
                                                                           const PoolState& state);

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
+#include <ranges>
 
 #include "pool/replicas/naming.hpp"
 
@@ -114,33 +114,45 @@ void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& s
   }
 }
 
-/// Busy workers give way as far as the idle ones, which a shrink takes, are too few. They come back
-/// if the share grows, or if others fall idle first.
+/// Those that need not give way after all, because the share has grown or idle workers have gone.
+void recall_for_budget(const ReplicasState& state, std::vector<LeaveStep>& steps) {
+  const Allowance& allowance = state.allowance();
+  const int yielding = state.replicas().counts().yielding;
+  const int beyond_share = std::max(static_cast<int>(allowance.places_owed.size()),
+                                    state.counted() - allowance.share.value_or(state.counted()));
+  if (allowance.kind == Allowance::Kind::undecided || yielding <= beyond_share) return;
+  std::vector<const Worker*> workers;
+  for (const Worker* worker : state.roster().leaving()) {
+    if (state.replicas().is_recallable(*worker)) workers.push_back(worker);
+  }
+  std::ranges::sort(workers, std::greater(), [&](const Worker* w) {
+    return std::pair(state.leave_of(*w).deadline, w->serial);
+  });
+  for (const Worker* worker : workers | std::views::take(yielding - beyond_share)) {
+    steps.push_back({worker, std::nullopt});
+  }
+}
+
+/// Busy workers give way as far as the idle ones, which a shrink takes, are too few.
 void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
   const Roster& roster = state.roster();
   const ReplicasRoster& replicas = state.replicas();
+  const std::vector<Duration>& owed = state.allowance().places_owed;
   const int busy = roster.counts().staying - static_cast<int>(roster.expendable().size());
-  int excess = busy - state.allowance().share.value_or(std::numeric_limits<int>::max());
-  if (excess < 0 && replicas.counts().yielding > 0) {
-    for (const Worker* worker : roster.leaving()) {
-      const bool can_stay = replicas.is_yielding(*worker) && worker->is_busy() &&
-                            !worker->is_retired() && worker->exit != Exit::at_once &&
-                            !worker->pod.node_lost;
-      if (can_stay && excess++ < 0) steps.push_back({worker, std::nullopt});
-    }
-    return;
-  }
-  excess = std::min(excess, highest_surge - replicas.counts().yielding);
+  const int excess =
+      std::min(busy - state.allowance().share.value_or(busy),
+               std::min(static_cast<int>(owed.size()), highest_surge) - replicas.counts().yielding);
   if (excess <= 0) return;
   auto workers = roster.all();
   std::erase_if(workers, [](const Worker* w) { return !w->stays() || !w->is_busy(); });
   std::ranges::sort(workers, std::greater(), [&](const Worker* w) {
     return std::tuple(replicas.verdict(*w).reason_to_leave.has_value(), w->rank, w->serial);
   });
-  for (const Worker* worker : std::span(workers).first(static_cast<std::size_t>(excess))) {
+  auto spent = owed.rbegin();
+  for (const Worker* worker : workers | std::views::take(excess)) {
     const LeaveReason reason =
         replicas.verdict(*worker).leave ? LeaveReason::requested : LeaveReason::budget;
-    steps.push_back(make_due(*worker, reason, state, now));
+    steps.push_back(make_due(*worker, reason, state, now - *spent++));
   }
 }
 
@@ -150,7 +162,8 @@ std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now
   std::vector<LeaveStep> steps;
   if (!state.view_is_whole()) return steps;
   // Alone, because the other steps go by counts that these change.
-  if (state.allowance().in_force) yield_to_budget(state, now, steps);
+  recall_for_budget(state, steps);
+  if (steps.empty()) yield_to_budget(state, now, steps);
   if (!steps.empty()) return steps;
   move_on(state, now, steps);
   set_out(state, now, steps);

@@ -29,11 +29,13 @@ void shrink(PlanBuilder& plan, const ReplicasState& state, int target) {
   // A pod that looks pending may run by now, and a busy list may name it by an IP not yet shown.
   const bool may_be_spared = state.any_busy_list() || state.running_floor() > state.target();
   const Worker* probe = staying_probe(state);
+  // An idle worker goes in place of a busy one that is giving way, which is then recalled.
+  const int recallable = state.replicas().counts().recallable;
   for (const Worker* worker : state.roster().expendable()) {
     if (worker == probe) continue;
     const bool running = worker->pod.phase == Phase::running;
     const int floor = running ? std::max(target, state.running_floor()) : target;
-    if (plan.staying() <= floor + (probe == nullptr ? 0 : 1)) return;
+    if (plan.staying() + recallable <= floor + (probe == nullptr ? 0 : 1)) return;
     if (!plan.remove(*worker, DeleteReason::shrink, !running && may_be_spared ? unchanged : none))
       return;
   }
@@ -79,8 +81,8 @@ bool create_still_wanted(const ReplicasState& state, const Plan::Create& create)
 bool delete_still_wanted(const ReplicasState& state, const Worker& worker) {
   const bool is_shrink =
       worker.delete_reason == DeleteReason::shrink && worker.pod.live() && !worker.is_retired();
-  return may_still_delete(worker) &&
-         (!is_shrink || state.roster().counts().staying >= state.target());
+  const int left = state.roster().counts().staying + state.replicas().counts().recallable;
+  return may_still_delete(worker) && (!is_shrink || left >= state.target());
 }
 
 }  // namespace podpool

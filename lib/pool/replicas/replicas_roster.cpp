@@ -26,11 +26,17 @@ bool ReplicasRoster::is_yielding(const Worker& worker) const {
          verdict(worker).leave->reason == LeaveReason::budget;
 }
 
+bool ReplicasRoster::is_recallable(const Worker& worker) const {
+  return is_yielding(worker) && worker.is_busy() && worker.exit != Exit::at_once &&
+         worker.removal == Removal::none && !worker.pod.node_lost;
+}
+
 void ReplicasRoster::index(const Worker& worker, int step) {
   const auto count = [&](int& counter, bool applies) { counter += applies ? step : 0; };
   const Verdict& decided = verdict(worker);
   count(counts_.recalled, worker.occupies() && is_recalled(worker));
   count(counts_.yielding, is_yielding(worker));
+  count(counts_.recallable, is_recallable(worker));
   count(counts_.queued, worker.stays() && decided.leave);
   count(by_variant_.at(worker.rank).occupying, worker.occupies());
   count(by_variant_.at(worker.rank).pending, worker.is_pending());

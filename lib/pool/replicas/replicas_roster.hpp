@@ -27,7 +27,8 @@ class ReplicasRoster final : public Roster::Observer {
   struct Counts {
     int recalled = 0;  // Of those that are leaving: their reason has passed, and so may they stay.
     int yielding = 0;  // Of those that are leaving.
-    int queued = 0;    // Asked to leave, and waiting for their turn.
+    int recallable = 0;  // Of those that are yielding.
+    int queued = 0;      // Asked to leave, and waiting for their turn.
   };
   struct VariantCounts {
     int occupying = 0;
@@ -42,6 +43,9 @@ class ReplicasRoster final : public Roster::Observer {
   [[nodiscard]] bool is_recalled(const Worker& worker) const;
   /// It is leaving so that another pool can have its place, and so is not replaced.
   [[nodiscard]] bool is_yielding(const Worker& worker) const;
+
+  /// It is yielding, and could as well stay if another went instead.
+  [[nodiscard]] bool is_recallable(const Worker& worker) const;
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] const VariantCounts& counts(std::size_t variant) const {

@@ -79,7 +79,7 @@ void ReplicasState::adopt_leaves(const Intent& intent) {
     if (leave == replicas_.verdict(*worker).leave) continue;
     roster_.edit(*worker, [&](Worker& entry) {
       replicas_.set_verdict(entry, {leave});
-      derive(entry);
+      update(entry);
     });
   }
 }
@@ -125,7 +125,7 @@ void ReplicasState::derive(Worker& worker) {
 }
 
 void ReplicasState::rederive(const Worker& worker) {
-  roster_.edit(worker, [&](Worker& entry) { derive(entry); });
+  roster_.edit(worker, [&](Worker& entry) { update(entry); });
 }
 
 Departure::Vacancy ReplicasState::vacancy_now() const {

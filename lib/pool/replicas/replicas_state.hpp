@@ -48,7 +48,8 @@ class ReplicasState final : public PoolState {
   [[nodiscard]] bool any_busy_list() const { return !busy_.empty(); }
 
   /// The pods that count towards the target, with those that the watch has yet to show.
-  [[nodiscard]] int counted() const;
+  [[nodiscard]] int counted() const override;
+  [[nodiscard]] std::size_t next_variant(Instant now) const override;
   /// The most pods there may be that are not being deleted: by its settings, and by the budget too.
   [[nodiscard]] int max_pods() const;
   [[nodiscard]] int capacity() const { return within_share(max_pods()); }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "pool/replicas/replicas_state.hpp"
+#include "pool/replicas/variant_choice.hpp"
 
 namespace podpool {
 
@@ -9,6 +10,10 @@ int ReplicasState::counted() const {
   const ReplicasRoster::Counts& counts = replicas_.counts();
   return committed() - roster_.counts().leaving + counts.recalled + counts.yielding -
          (probe() == nullptr ? 0 : 1);
+}
+
+std::size_t ReplicasState::next_variant(Instant now) const {
+  return VariantChoice(*this, now).next().value_or(0);
 }
 
 int ReplicasState::max_pods() const {

@@ -13,8 +13,10 @@ using testing::ElementsAre;
 
 struct Market {
   void bid(const std::string& user, int wanted, Resources pod = {1, 0, 0, 0}, int held = 0) {
-    bids.push_back(
-        {&owners.emplace_back(Owner{Owner::Kind::user, user}), {0, wanted, wanted, pod}, held});
+    bids.push_back({&owners.emplace_back(Owner{Owner::Kind::user, user}),
+                    {.target = wanted, .useful = wanted},
+                    {pod},
+                    held});
   }
 
   [[nodiscard]] std::vector<int> pods() const {
@@ -27,7 +29,7 @@ struct Market {
   [[nodiscard]] Resources used(const std::vector<int>& counts, std::string_view user = {}) const {
     Resources sum;
     for (std::size_t i = 0; i < bids.size(); ++i) {
-      if (user.empty() || bids[i].owner->name == user) sum += bids[i].demand.pod * counts[i];
+      if (user.empty() || bids[i].owner->name == user) sum += bids[i].costs.next * counts[i];
     }
     return sum;
   }
@@ -51,7 +53,7 @@ void for_random_markets(const std::function<void(Market&, sim::World&)>& check) 
     for (char user = 'a', last = static_cast<char>('a' + chance.below(5)); user <= last; ++user) {
       for (int pools = user == 'a' ? 1 : 1 + chance.below(3); pools > 0; --pools) {
         market.bid({user}, chance.below(20), {1, amount(), amount(), amount()}, chance.below(8));
-        market.bids.back().demand.useful += user == 'a' ? 0 : chance.below(3);
+        market.bids.back().tiers.useful += user == 'a' ? 0 : chance.below(3);
       }
     }
     check(market, chance);
@@ -80,9 +82,9 @@ TEST(Allocator, KeepsAMinimumAndGivesOverlapOnlyWhatNobodyWants) {
   market.budget.total.resources[Resource::pods] = 8;
   market.bid("a", 6);
   market.bid("b", 6);
-  market.bids[0].demand.floor = 6;
+  market.bids[0].tiers.min = 6;
   EXPECT_THAT(market.pods(), ElementsAre(6, 2));
-  market.bids[0].demand = {0, 1, 8};
+  market.bids[0].tiers = {.target = 1, .useful = 8};
   EXPECT_THAT(market.pods(), ElementsAre(2, 6));
 }
 
@@ -93,12 +95,12 @@ TEST(Allocator, NeverPassesALimitAndLeavesNothingThatSomeoneCouldUse) {
     const Resources& per_user = market.budget.per_user.resources;
     EXPECT_FALSE(market.used(pods).excess_over(total));
     for (std::size_t i = 0; i < pods.size(); ++i) {
-      const Demand& demand = market.bids[i].demand;
-      const Resources own = market.used(pods, market.bids[i].owner->name);
+      const auto& [owner, tiers, costs, held] = market.bids[i];
+      const Resources own = market.used(pods, owner->name);
       EXPECT_FALSE(own.excess_over(per_user));
-      EXPECT_LE(pods[i], demand.useful);
-      EXPECT_TRUE(pods[i] == demand.useful || (market.used(pods) + demand.pod).excess_over(total) ||
-                  (own + demand.pod).excess_over(per_user));
+      EXPECT_LE(pods[i], tiers.useful);
+      EXPECT_TRUE(pods[i] == tiers.useful || (market.used(pods) + costs.next).excess_over(total) ||
+                  (own + costs.next).excess_over(per_user));
     }
   });
 }
@@ -113,10 +115,10 @@ TEST(Allocator, SteadyDemandMovesNoPod) {
 
 TEST(Allocator, NobodyGainsByAskingForMore) {
   for_random_markets([](Market& market, sim::World& chance) {
-    Demand& demand = market.bids.front().demand;
-    const int needed = demand.wanted;
+    Tiers& tiers = market.bids.front().tiers;
+    const int needed = tiers.target;
     const int honest = market.pods().front();
-    demand.useful = demand.wanted += 1 + chance.below(100);
+    tiers.useful = tiers.target += 1 + chance.below(100);
     EXPECT_EQ(std::min(market.pods().front(), needed), honest);
   });
 }
@@ -126,10 +128,10 @@ TEST(Allocator, NobodyGainsBySplittingIntoMorePools) {
     const int whole = market.pods().front();
     Bid part = market.bids.front();
     part.held = chance.below(part.held + 1);
-    part.demand.useful = part.demand.wanted = chance.below(part.demand.wanted + 1);
+    part.tiers.useful = part.tiers.target = chance.below(part.tiers.target + 1);
     Bid& rest = market.bids.front();
     rest.held -= part.held;
-    rest.demand.useful = rest.demand.wanted -= part.demand.wanted;
+    rest.tiers.useful = rest.tiers.target -= part.tiers.target;
     market.bids.insert(market.bids.begin(), part);
     EXPECT_EQ(market.pods()[0] + market.pods()[1], whole);
   });

@@ -1,27 +1,17 @@
-#include "unit/control/group_fixture.hpp"
+#include "unit/control/budget_fixture.hpp"
 
 namespace podpool::sim {
 namespace {
 
-class BudgetTest : public GroupTest {
- protected:
-  void serve_with(const std::string& budget) { serve(work_profile + ("budget: " + budget)); }
-
-  std::string why_short(const char* name) {
-    const auto shortfall = controller(name).status().shortfall;
-    return shortfall.size() == 1 && shortfall[0].reason == Reason::budget ? shortfall[0].message
-                                                                          : "";
-  }
-
-  int yielding(const char* name) { return controller(name).status().counts.leaving; }
-};
-
-TEST_F(BudgetTest, IdleWorkersMoveAtOnceWhateverTheShrinkDelay) {
+TEST_F(BudgetTest, IdleWorkersMoveOnceAWishHasLastedWhateverTheShrinkDelay) {
   serve("budget: {pods: 8}\nprofiles: {work: {max: 20, shrinkDelay: 1h, worker: {image: work}}}");
   run("a", "ann", 8);
   ASSERT_TRUE(make("b", "bob"));
   ASSERT_TRUE(scale({.target = 10}, "b"));
-  world.run_for(1500ms);
+  world.run_for(2500ms);
+  EXPECT_EQ(live("a"), 8);
+  EXPECT_THAT(why_short("b"), HasSubstr("once a target has stood for 3s"));
+  world.run_for(2500ms);
   EXPECT_EQ(live("a"), 4);
   EXPECT_EQ(live("b"), 4);
   world.run_for(5s);
@@ -84,7 +74,10 @@ TEST_F(BudgetTest, TerminatingPodsKeepTheirRoom) {
   ASSERT_TRUE(scale({.target = 0}, "a"));
   run("b", "bob", 2);
   EXPECT_EQ(live("b"), 0);
-  EXPECT_EQ(why_short("b"), "waiting for other pods to end, to keep within the budget of 2 pods");
+  EXPECT_EQ(why_short("b"),
+            "waiting for other pods to end, to keep within the budget of 2 pods; the room is held "
+            "by 2 terminating pods");
+  EXPECT_EQ(controller("b").status().below_share, 2);
   world.run_for(1min);
   EXPECT_EQ(live("b"), 2);
 }
@@ -118,7 +111,7 @@ TEST_F(BudgetTest, APoolThatCannotStartPodsLeavesItsShareToOthers) {
   EXPECT_EQ(live("b"), 7);
 }
 
-TEST_F(BudgetTest, ABlockKeepsItsPod) {
+TEST_F(BudgetTest, ABlockThatHasStartedKeepsItsPod) {
   serve(std::string(work_profile) +
         "budget: {pods: 2}\nauth: {disabled: true}\n"
         "pools: {pool: {mode: blocks, max: 9, worker: {image: work}}}");
@@ -127,6 +120,8 @@ TEST_F(BudgetTest, ABlockKeepsItsPod) {
   run("b", "bob", 2);
   EXPECT_EQ(live("pool"), 2);
   EXPECT_THAT(blocks().block("3")->reason, HasSubstr("Budget"));
+  EXPECT_THAT(why_short("b"), HasSubstr("held by 1 block that has started"));
+  EXPECT_EQ(controller("b").status().below_share, 1);
   pool.finish(pool.running().front(), 0);
   world.run_for(10s);
   EXPECT_EQ(live("pool"), 1);

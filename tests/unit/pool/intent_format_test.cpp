@@ -27,10 +27,10 @@ TEST(IntentFormat, ReadsVersion1Whole) {
       .busy_in_force = true,
       .retired = {{"dask-x7k2p",
                    {"0b5c6f0e-6f0a-4d0e-9a51-3c1d2f4e5a6b", "10.0.0.7", then + 500ms}}},
-      .blocks = {
-          {"run-1.0", {"parsl-bcdfghjklm", "echo \"$HOME\"\n", ~0ULL, then}},
-          {"run-1.1",
-           {"parsl-mlkjhgfdcb", "", 31, then + 1min, BlockState::failed, true, 3, "Error"}}}};
+      .blocks = {{"run-1.0", {"parsl-bcdfghjklm", "echo \"$HOME\"\n", ~0ULL, then}},
+                 {"run-1.1",
+                  {"parsl-mlkjhgfdcb", "", 31, then + 1min, BlockState::failed, Block::Launch::done,
+                   3, "Error"}}}};
   EXPECT_EQ(*decode_intent(version_1()), expected);
   EXPECT_EQ(encode_intent(expected), version_1());
 }
@@ -80,7 +80,7 @@ TEST(IntentFormat, ReadsTheKeysThatReleaseC232028AddedWhole) {
                    .command_hash = 31,
                    .since = then + 1min,
                    .state = BlockState::failed,
-                   .launched = true,
+                   .launch = Block::Launch::done,
                    .exit_code = 3,
                    .reason = "Error",
                    .end = BlockEnd::exited}}}};
