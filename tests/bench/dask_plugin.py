@@ -16,7 +16,7 @@ from distributed.batched import BatchedSend
 from distributed.comm import connect
 from distributed.core import ConnectionPool
 from podpool.dask.goal import Bounds
-from podpool.dask.plugin import PoolPlugin
+from podpool.dask.scheduler.plugin import PoolPlugin
 from podpool.endpoint import Endpoint
 from support.daemon import ROOT, Daemon
 

@@ -7,7 +7,7 @@ import time
 import dask.config
 import pytest
 from distributed.core import Status
-from podpool.dask import census
+from podpool.dask.scheduler import census
 from support.waiting import until
 
 

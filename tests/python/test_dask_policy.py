@@ -1,5 +1,5 @@
-from podpool.dask.notices import Announcer
-from podpool.dask.policy import (
+from podpool.dask.scheduler.notices import Announcer
+from podpool.dask.scheduler.policy import (
     Load,
     Process,
     busy_list,

@@ -6,7 +6,8 @@ import time
 import distributed
 import pytest
 from podpool import ConfigurationError, Refused
-from podpool.dask import PodPoolCluster, hold, scaler
+from podpool.dask import PodPoolCluster
+from podpool.dask.scheduler import hold, scaler
 from support.daemon import free_port
 from support.python_package import preloaded_scheduler, run_python
 from support.waiting import until

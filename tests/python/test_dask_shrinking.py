@@ -11,7 +11,7 @@ import distributed
 import numpy as np
 import pytest
 from distributed.core import Status
-from podpool.dask import drain
+from podpool.dask.scheduler import drain
 from support.python_package import worker_command
 from support.waiting import until
 

@@ -28,8 +28,9 @@ from . import privacy, view
 from .caller import Caller
 from .goal import Bounds, Goal, Inherit
 from .model.offer import Offer
-from .plugin import PoolPlugin, Report, plugin_name, report_handler
+from .plugin import PoolPlugin, plugin_name
 from .pod_logs import pod_logs
+from .protocol import Report, report_handler
 from .settings import Bytes, Duration, adaptive_goal, fixed_goal, pods_for, pools_given, ttl_seconds
 
 _WORKER_POLL_S = 0.1

@@ -4,7 +4,7 @@ from distributed import Scheduler
 
 from ..endpoint import Endpoint
 from ..errors import ConfigurationError
-from .plugin import PoolPlugin
+from .scheduler.plugin import PoolPlugin
 from .settings import adaptive_goal, pools_given, ttl_seconds
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from html import escape
 
-from .plugin import Report
+from .protocol import Report
 
 
 def worker_names(report: Report, pods: list[str]) -> set[str]:

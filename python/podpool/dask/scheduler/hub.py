@@ -12,10 +12,10 @@ from dask.typing import Key
 from distributed import Scheduler, SchedulerPlugin
 from distributed.scheduler import WorkerState
 
+from ..model.durations import Durations
+from ..model.offer import Offer
 from .census import Census, take_census
 from .gate import Gate
-from .model.durations import Durations
-from .model.offer import Offer
 from .restricted import Restricted
 
 _NAME = "podpool.hub"

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from ..client import Client
-from ..endpoint import Endpoint
-from ..errors import PodPoolError, Refused
-from ..shapes import Holder, PoolStatus, TemplateOffer, Worker
-from .caller import Caller
+from ...client import Client
+from ...endpoint import Endpoint
+from ...errors import PodPoolError, Refused
+from ...shapes import Holder, PoolStatus, TemplateOffer, Worker
+from ..caller import Caller
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from distributed import Scheduler
 from distributed.scheduler import WorkerState
 
+from ..model.demand import Demand, Supply, demand_of, pods_for_memory
+from ..model.offer import PLAIN, Needs, Offer, takers
 from .census import Census
 from .hub import Hub
-from .model.demand import Demand, Supply, demand_of, pods_for_memory
-from .model.offer import PLAIN, Needs, Offer, takers
 
 
 class Share:

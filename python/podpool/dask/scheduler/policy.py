@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..shapes import Worker
+from ...shapes import Worker
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,21 @@ from dataclasses import replace
 
 from distributed import Scheduler
 
-from ..errors import Refused
-from ..shapes import PoolStatus
+from ...errors import Refused
+from ...shapes import PoolStatus
+from ..goal import Bounds, Goal, Inherit
+from ..model.attendance import Attendance
+from ..model.demand import Demand
+from ..model.offer import Needs, Offer, Resources
+from ..model.sizer import RecentPeak, Sizer
+from ..settings import offer_of
 from .census import Census
 from .drain import Drains
-from .goal import Bounds, Goal, Inherit
 from .hold import Hold
 from .hub import Hub
 from .members import Members
-from .model.attendance import Attendance
-from .model.demand import Demand
-from .model.offer import Needs, Offer, Resources
-from .model.sizer import RecentPeak, Sizer
 from .notices import ORDINARY_DELAYS
 from .policy import choose_leavers
-from .settings import offer_of
 from .share import Share
 
 logger = logging.getLogger("distributed.podpool")

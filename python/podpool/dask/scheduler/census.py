@@ -16,8 +16,8 @@ from distributed.scheduler import (
     heartbeat_interval,
 )
 
-from .model.offer import PLAIN, Needs
-from .model.work import Stage
+from ..model.offer import PLAIN, Needs
+from ..model.work import Stage
 from .restricted import UNFINISHED, Restricted, is_bound, needs_of
 
 _DEPTHS_TOLD_APART = 8

@@ -5,9 +5,9 @@ from distributed.comm.addressing import get_address_host
 from distributed.core import Status
 from distributed.scheduler import WorkerState
 
-from ..shapes import Worker
+from ...shapes import Worker
+from ..model.offer import Offer
 from .census import Census
-from .model.offer import Offer
 from .policy import Load, Process, busy_list, group_by_pod
 
 

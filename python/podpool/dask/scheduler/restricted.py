@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from distributed.scheduler import TaskGroup, TaskState, TaskStateState
 
-from .model.offer import PLAIN, Needs
+from ..model.offer import PLAIN, Needs
 
 UNFINISHED: tuple[TaskStateState, ...] = ("waiting", "no-worker", "queued", "processing")
 

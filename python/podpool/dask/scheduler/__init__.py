@@ -1,0 +1,1 @@
+"""What runs inside the Dask scheduler: a plugin for each pool, and one that they share."""
