@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from .client import Client
 from .endpoint import Endpoint
 from .errors import PodPoolError, Refused, Unavailable
-from .pulse import Pulse
+from .heartbeat import Heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +26,8 @@ class OwnPool:
     def __init__(self, endpoint: Endpoint, name: str) -> None:
         self.name = name
         self._endpoint = endpoint
-        self._keeper = Client(endpoint, name, retry_for=0)
-        self._pulse: Pulse | None = None
+        self._heartbeat_client = Client(endpoint, name, retry_for=0)
+        self._heartbeat: Heartbeat | None = None
         self._may_exist = False
 
     def create(
@@ -41,12 +41,12 @@ class OwnPool:
                 raise
         self._may_exist = True
         pause_s = min((status["expireAfterSeconds"] or 0) / 4, _LONGEST_SILENCE_S)
-        self._pulse = Pulse(self._keep, pause_s)
+        self._heartbeat = Heartbeat(self._keep, pause_s)
 
     def delete(self) -> None:
-        if self._pulse:
-            self._pulse.stop()
-        self._keeper.close()
+        if self._heartbeat:
+            self._heartbeat.stop()
+        self._heartbeat_client.close()
         if not self._may_exist:
             return
         self._may_exist = False
@@ -59,10 +59,10 @@ class OwnPool:
 
     def _keep(self) -> None:
         try:
-            self._keeper.status()
+            self._heartbeat_client.status()
         except Refused as error:
-            if error.status == _NOT_FOUND and self._pulse:
+            if error.status == _NOT_FOUND and self._heartbeat:
                 logger.warning(
                     "Pool %s has expired or was deleted, and gives no more workers", self.name
                 )
-                self._pulse.stop()
+                self._heartbeat.stop()

@@ -16,9 +16,9 @@ from parsl.providers.errors import SubmitException
 from .client import Client
 from .endpoint import Endpoint, FilePath, variable
 from .errors import ConfigurationError, PodPoolError, Refused, Unavailable
+from .heartbeat import Heartbeat
 from .own_pool import OwnPool, fresh_name
 from .parsl_keys import with_keys
-from .pulse import Pulse
 from .shapes import Block, PodSize
 
 __all__ = ["PodPoolProvider"]
@@ -147,7 +147,7 @@ class PodPoolProvider(ExecutionProvider):
         self._keys: dict[str, str] = {}
         self._jobs: dict[object, _Job] = {}
         self._lease = uuid.uuid4().hex
-        self._pulse: Pulse | None = None
+        self._heartbeat: Heartbeat | None = None
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -182,8 +182,10 @@ class PodPoolProvider(ExecutionProvider):
             if not self._jobs:
                 atexit.register(self._cancel_leftovers, os.getpid())
             self._jobs[job_id] = job
-            if not self._pulse:
-                self._pulse = Pulse(self._renew_lease, self.lease_seconds / _RENEWALS_PER_LEASE)
+            if not self._heartbeat:
+                self._heartbeat = Heartbeat(
+                    self._renew_lease, self.lease_seconds / _RENEWALS_PER_LEASE
+                )
             try:
                 self._launch(job)
             except Unavailable as error:
@@ -241,9 +243,9 @@ class PodPoolProvider(ExecutionProvider):
 
     def _rest_if_idle(self) -> None:
         """Parsl does not tell a provider that its run is over, and a user may have few pools."""
-        if self._pulse and all(job.settled for job in self._jobs.values()):
-            self._pulse.stop()
-            self._pulse = None
+        if self._heartbeat and all(job.settled for job in self._jobs.values()):
+            self._heartbeat.stop()
+            self._heartbeat = None
             self._drop_pool()
 
     def _drop_pool(self) -> None:

@@ -7,7 +7,7 @@ import time
 import dask.config
 import pytest
 from distributed.core import Status
-from podpool.dask.scheduler import census
+from podpool.dask.scheduler import snapshot
 from support.waiting import until
 
 
@@ -45,7 +45,7 @@ def test_a_frozen_worker_that_the_scheduler_drops_is_replaced(lab):
 
 
 def test_a_frozen_worker_is_no_capacity_even_before_it_is_dropped(lab, monkeypatch):
-    monkeypatch.setattr(census, "_FROZEN_AFTER_S", 2)
+    monkeypatch.setattr(snapshot, "_FROZEN_AFTER_S", 2)
     _, _, client = adaptive(lab, minimum=1)
     pid = client.submit(os.getpid).result(90)
     os.kill(pid, signal.SIGSTOP)

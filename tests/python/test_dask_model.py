@@ -7,10 +7,10 @@ import pytest
 from demand.compare import STARTS_S, means, ratios
 from demand.workloads import SHAPES
 from podpool import ConfigurationError
-from podpool.dask.model.attendance import Attendance
+from podpool.dask.model.connections import Connections
 from podpool.dask.model.demand import Demand, Supply, demand_of, pods_for_memory
 from podpool.dask.model.durations import Durations
-from podpool.dask.model.offer import PLAIN, Needs, Offer, takers
+from podpool.dask.model.offer import PLAIN, Needs, Offer, pools_for
 from podpool.dask.model.sizer import RecentPeak, Sizer
 from podpool.dask.model.work import Stage
 from podpool.dask.settings import adaptive_goal, offer_of, pools_given
@@ -74,14 +74,14 @@ def test_totals_that_start_again_are_learnt_anew():
     durations = Durations(0.5)
     durations.note("nap", 100, 6000)
     durations.note("nap", 10, 1)
-    assert durations.outlook([Stage("nap", ready=1)], 1, hopeful=False).ready[0].seconds == 0.1
+    assert durations.estimate([Stage("nap", ready=1)], 1, optimistic=False).ready[0].seconds == 0.1
 
 
 def test_a_start_that_was_held_up_is_not_measured():
-    attendance, listing = Attendance(), [{"name": "a", "state": "pending"}]
-    attendance.update(listing, {}, asked_at=0, now=1)
-    attendance.discount_starts()
-    assert attendance.update(listing, {"a": False}, asked_at=0, now=1800) == []
+    connections, listing = Connections(), [{"name": "a", "state": "pending"}]
+    connections.update(listing, {}, asked_at=0, now=1)
+    connections.discount_starts()
+    assert connections.update(listing, {"a": False}, asked_at=0, now=1800) == []
 
 
 def test_threads_and_other_workers_count():
@@ -147,21 +147,21 @@ def test_work_goes_to_the_least_special_pools_that_can_run_it():
         "gpu": Offer(threads=8, resources={"GPU": 2}),
         "plain": Offer(),
     }
-    assert (takers(PLAIN, offers), takers(GPU, offers)) == (["plain"], ["gpu", "both"])
-    assert takers(Needs((("GPU", 3.0),)), offers) == []
+    assert (pools_for(PLAIN, offers), pools_for(GPU, offers)) == (["plain"], ["gpu", "both"])
+    assert pools_for(Needs((("GPU", 3.0),)), offers) == []
     assert (offers["gpu"].slots(GPU), offers["gpu"].slots(PLAIN)) == (2, 8)
     del offers["plain"]
-    assert takers(PLAIN, offers) == ["gpu", "both"]
+    assert pools_for(PLAIN, offers) == ["gpu", "both"]
 
 
 def test_a_silent_pod_is_given_up_only_when_others_have_shown_better():
-    attendance, listing = Attendance(), [{"name": name, "state": "running"} for name in "ab"]
-    attendance.update(listing, {}, asked_at=0, now=1)
-    assert attendance.hopeless("ab", None, now=9999) == []
-    assert attendance.update(listing, {"a": True}, asked_at=2, now=7) == [7]
-    assert [attendance.hopeless("b", 7, now) for now in (60, 62)] == [[], ["b"]]
-    attendance.update(listing, {}, asked_at=2, now=100)
-    assert [attendance.hopeless("a", 7, now) for now in (120, 131)] == [[], ["a"]]
+    connections, listing = Connections(), [{"name": name, "state": "running"} for name in "ab"]
+    connections.update(listing, {}, asked_at=0, now=1)
+    assert connections.overdue("ab", None, now=9999) == []
+    assert connections.update(listing, {"a": True}, asked_at=2, now=7) == [7]
+    assert [connections.overdue("b", 7, now) for now in (60, 62)] == [[], ["b"]]
+    connections.update(listing, {}, asked_at=2, now=100)
+    assert [connections.overdue("a", 7, now) for now in (120, 131)] == [[], ["a"]]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from ..errors import ConfigurationError, Refused, Unavailable
 from ..own_pool import OwnPool, fresh_name
 from ..shapes import PoolStatus
 from . import privacy, view
-from .caller import Caller
+from .call_thread import CallThread
 from .goal import Bounds, Goal, Inherit
 from .model.offer import Offer
 from .plugin import PoolPlugin, plugin_name
@@ -137,7 +137,7 @@ class PodPoolCluster(Cluster):
         self._silence_logs = silence_logs
         self._undo_at_close = ExitStack()
         # Started now, since no thread can be once the interpreter is exiting.
-        self._off_loop = Caller()
+        self._off_loop = CallThread()
         self._starting: asyncio.Future[None] | None = None
         self._goals_in_turn = asyncio.Lock()
         self._orders_in_turn = asyncio.Lock()

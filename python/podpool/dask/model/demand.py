@@ -9,7 +9,7 @@ from functools import partial
 
 from .durations import Durations
 from .forecast import Threads, left_after, threads_worth
-from .work import Outlook, Stage
+from .work import Estimate, Stage
 
 # Until a start was measured, a guess at work starts as many pods as Dask would.
 _PRICE_BEFORE_FIRST_START_S = 5.0
@@ -61,7 +61,7 @@ def demand_of(
     """With `target_duration_s`, it is simply enough to do the ready work in that time."""
     if not any(stage.running or stage.ready for stage in stages):
         return Demand()
-    sure = durations.outlook(stages, supply.per_pod, hopeful=False)
+    sure = durations.estimate(stages, supply.per_pod, optimistic=False)
 
     def pods_to_end_within(seconds: float) -> float:
         return _own_pods(threads_worth([sure.running + sure.ready], lambda _: seconds, 0), supply)
@@ -69,27 +69,29 @@ def demand_of(
     if target_duration_s or not supply.start_s:
         pods = pods_to_end_within(target_duration_s or _PRICE_BEFORE_FIRST_START_S)
         return Demand(pods, pods, pods)
-    hoped = durations.outlook(stages, supply.per_pod, hopeful=True)
+    optimistic = durations.estimate(stages, supply.per_pod, optimistic=True)
     # A pod that would idle for longer than a start goes, and is asked for again in time.
-    threads = threads_worth([hoped.running + hoped.ready, *hoped.later], _price, supply.start_s)
+    threads = threads_worth(
+        [optimistic.running + optimistic.ready, *optimistic.later], _price, supply.start_s
+    )
     usable = max(0, threads - supply.others) / supply.per_pod
     needed = _pods_worth_starting(sure, supply, supply.start_s) or min(usable, supply.pods)
     lasts_s = max((batch.seconds for batch in sure.running), default=0)
     return Demand(needed, usable, pods_to_end_within(_price(supply.start_s)), lasts_s)
 
 
-def _pods_worth_starting(outlook: Outlook, supply: Supply, start_s: float) -> float | None:
+def _pods_worth_starting(estimate: Estimate, supply: Supply, start_s: float) -> float | None:
     """The size with them, or None if no pod that has yet to arrive would find enough to do.
 
     Each wave of starting pods, and last a new one, is judged by what those before it leave.
     """
-    running = sum(batch.tasks for batch in outlook.running)
+    running = sum(batch.tasks for batch in estimate.running)
     threads: list[Threads] = [(0, max(0, supply.others + supply.pods * supply.per_pod - running))]
     wave_s = start_s / _WAVES
     waves = Counter(math.ceil(at / wave_s) * wave_s for at in supply.arrivals_s)
     pods, wanted = supply.pods, None
     for delay_s, count in (*sorted(waves.items()), (start_s, sys.maxsize)):
-        left = left_after(delay_s, outlook, threads)
+        left = left_after(delay_s, estimate, threads)
         price = partial(_price, delay_s=delay_s)
         worth = _own_pods(threads_worth(left, price, start_s / 4), supply)
         if worth <= pods:

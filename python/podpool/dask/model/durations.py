@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from .work import Batch, Outlook, Phase, Stage
+from .work import Batch, Estimate, Phase, Stage
 
 _TASKS_REMEMBERED = 20
 _KINDS_REMEMBERED = 10_000
@@ -61,8 +61,8 @@ class Durations:
             if statistics.median_low(stage.running) > 3 * record.mean_s + _TRIVIAL_S:
                 self._records[stage.kind] = replace(record, weight=0)
 
-    def outlook(self, stages: Sequence[Stage], width: int, *, hopeful: bool) -> Outlook:
-        """For pods of `width` threads. Unless `hopeful`, unknown waiting tasks take no time."""
+    def estimate(self, stages: Sequence[Stage], width: int, *, optimistic: bool) -> Estimate:
+        """For pods of `width` threads. Unless `optimistic`, unknown waiting tasks take no time."""
         means = [r.mean_s for r in islice(reversed(self._records.values()), _KINDS_FOR_A_GUESS)]
         guess_s = max(self._guess_s * width, statistics.median(means or [0]))
         running: Counter[float] = Counter()
@@ -78,7 +78,7 @@ class Durations:
             running.update(_remaining(each, seconds) for each in stage.running)
             if seconds is None:
                 ready += _unproven(stage, guess_s * reach, width)
-                seconds = max(2 * max(stage.running, default=0), guess_s * hopeful)
+                seconds = max(2 * max(stage.running, default=0), guess_s * optimistic)
             elif stage.ready:
                 ready.append(Batch(stage.ready, seconds))
             if stage.waiting and stage.depth is not None:
@@ -87,7 +87,7 @@ class Durations:
                 # A loop gets no wider than it is now.
                 abreast = max(1, min(front, stage.waiting))
                 later[math.inf].append(Batch(abreast, seconds * stage.waiting / abreast))
-        return Outlook(
+        return Estimate(
             [Batch(tasks, seconds) for seconds, tasks in running.items()],
             ready,
             [later[depth] for depth in sorted(later)],

@@ -5,7 +5,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from .work import Batch, Outlook, Phase
+from .work import Batch, Estimate, Phase
 
 # So many threads, which are free after so many seconds.
 Threads = tuple[float, int]
@@ -14,13 +14,13 @@ Threads = tuple[float, int]
 _RESOLUTION = 0.05
 
 
-def left_after(delay_s: float, outlook: Outlook, threads: Iterable[Threads]) -> list[Phase]:
+def left_after(delay_s: float, estimate: Estimate, threads: Iterable[Threads]) -> list[Phase]:
     """Plays the work forward on `threads`, beside those that are running tasks now."""
     free = [(at, count) for at, count in threads if count]
-    free += [(batch.seconds, batch.tasks) for batch in outlook.running]
+    free += [(batch.seconds, batch.tasks) for batch in estimate.running]
     heapq.heapify(free)
-    phases = [outlook.ready, *outlook.later]
-    started, opens_s = list(outlook.running), 0.0
+    phases = [estimate.ready, *estimate.later]
+    started, opens_s = list(estimate.running), 0.0
     for index, phase in enumerate(phases):
         unstarted = []
         for batch in phase:

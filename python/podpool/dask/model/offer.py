@@ -39,7 +39,7 @@ class Offer:
         return self.processes * needs.slots(self.threads or 1, self.resources)
 
 
-def takers(needs: Needs, offers: Mapping[str, Offer]) -> list[str]:
+def pools_for(needs: Needs, offers: Mapping[str, Offer]) -> list[str]:
     """The pools that should grow for such tasks, the least special first.
 
     Each takes only what those before it have no room for.

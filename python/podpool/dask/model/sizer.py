@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from .demand import Demand
-from .lulls import Lulls
+from .idle_periods import IdlePeriods
 
 _STARTS_REMEMBERED = 9
 # Alike tasks end this far apart, which is no reason to part with the first that are done.
@@ -36,7 +36,7 @@ class RecentPeak:
 class Sizer:
     def __init__(self) -> None:
         self._starts: deque[float] = deque(maxlen=_STARTS_REMEMBERED)
-        self._lulls = Lulls()
+        self._idle_periods = IdlePeriods()
         self._asked = RecentPeak()
         self._submitted_at: float | None = None
         self._rounds = 0
@@ -63,13 +63,13 @@ class Sizer:
     def target(self, demand: Demand, pods: int, ages_s: Sequence[float], now: float) -> int:
         """What is needed, and those pods, at work or starting, that are likely to be soon."""
         start_s = self.start_s or 0
-        self._lulls.note(math.ceil(demand.usable), now, self._submitted_at)
+        self._idle_periods.note(math.ceil(demand.usable), now, self._submitted_at)
         if demand.usable:
             self._submitted_at = None
-        # Someone who waits for one piece of work before the next prolongs the lull by its rest.
+        # Someone who waits for one piece of work before the next prolongs the pause by its rest.
         ahead_s = 0 if self._overlaps else max(0, demand.lasts_s - _RAGGED_END_S)
-        kept = min(pods, self._lulls.worth_keeping(start_s, ahead_s, now))
-        kept = max(kept, min(pods, 1, self._lulls.peak(now - _LAST_POD_WAITS_S)))
+        kept = min(pods, self._idle_periods.worth_keeping(start_s, ahead_s, now))
+        kept = max(kept, min(pods, 1, self._idle_periods.peak(now - _LAST_POD_WAITS_S)))
         self._is_working = demand.usable > 0
 
         needed = math.ceil(demand.needed)

@@ -33,7 +33,7 @@ Phase = list[Batch]
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Estimate:
     """Work in the order in which it can be done. Each phase waits for all that is before it."""
 
     running: Phase

@@ -10,16 +10,16 @@ from distributed import Scheduler
 from distributed.core import Status
 from distributed.scheduler import WorkerState
 
-from .evacuation import Evacuation, has_sole_copies
-from .hub import Hub
+from .forced_drain import ForcedDrain, has_sole_copies
 from .members import Members
+from .shared_plugin import SharedPlugin
 
 logger = logging.getLogger("distributed.podpool")
 
 # After this long a pod goes back to work, and may be chosen again.
 _DEADLINE_S = 600
 _POLL_S = 0.1
-_REST_AFTER_FAILURE_S = 5
+_BACK_OFF_S = 5
 
 
 class _CannotDrain(Exception):
@@ -28,10 +28,10 @@ class _CannotDrain(Exception):
 
 class _Stage(Enum):
     DRAINING = auto()
-    RESTING = auto()  # It could not be drained a moment ago, and works.
+    BACKING_OFF = auto()  # It could not be drained a moment ago, and works.
     EMPTIED = auto()
-    CONDEMNED = auto()  # It may have been named to the daemon, so new work does not bring it back.
-    EVACUATING = auto()  # The daemon or the cluster has decided that it goes.
+    RETIRING = auto()  # It may have been named to the daemon, so new work does not bring it back.
+    FORCED = auto()  # The daemon or the cluster has decided that it goes.
 
 
 class Drains:
@@ -41,10 +41,14 @@ class Drains:
     """
 
     def __init__(
-        self, scheduler: Scheduler, hub: Hub, members: Members, on_end: Callable[[], None]
+        self,
+        scheduler: Scheduler,
+        shared: SharedPlugin,
+        members: Members,
+        on_end: Callable[[], None],
     ) -> None:
         self._scheduler = scheduler
-        self._hub = hub
+        self._shared = shared
         self._members = members
         self._on_end = on_end
         self._stages: dict[str, _Stage] = {}
@@ -52,21 +56,21 @@ class Drains:
 
     @property
     def leaving(self) -> set[str]:
-        return self._stages.keys() - self.resting
+        return self._stages.keys() - self.backing_off
 
     @property
-    def resting(self) -> list[str]:
-        return self._at(_Stage.RESTING)
+    def backing_off(self) -> list[str]:
+        return self._at(_Stage.BACKING_OFF)
 
     def start(self, pod: str) -> None:
         self._run(pod, _Stage.DRAINING, self._drain(pod))
 
-    def see_off(self, pod: str) -> None:
+    def force(self, pod: str) -> None:
         """For a pod that must go. Once its workers are dropped, it is no longer listed as busy."""
-        if self._stages.get(pod) is not _Stage.EVACUATING:
-            self._run(pod, _Stage.EVACUATING, self._see_off(pod))
+        if self._stages.get(pod) is not _Stage.FORCED:
+            self._run(pod, _Stage.FORCED, self._force(pod))
 
-    def call_off(self, count: int) -> None:
+    def cancel(self, count: int) -> None:
         """Puts up to `count` pods back to work."""
         for pod in self._at(_Stage.DRAINING, _Stage.EMPTIED)[: max(count, 0)]:
             self._put_back(pod)
@@ -75,25 +79,25 @@ class Drains:
         for task in self._tasks.values():
             task.cancel()
 
-    def condemn_emptied(self) -> list[str]:
+    def begin_retiring(self) -> list[str]:
         """The pods to name to the daemon. Looks again, as much may have changed since."""
-        if candidates := self._at(_Stage.EMPTIED, _Stage.CONDEMNED):
-            pinned = self._members.pinned(candidates, self._hub.last_census)
+        if candidates := self._at(_Stage.EMPTIED, _Stage.RETIRING):
+            pinned = self._members.pinned(candidates, self._shared.last_snapshot)
             for pod in candidates:
                 if pod in pinned or not self._is_empty(pod):
                     self._put_back(pod)
                 else:
-                    self._stages[pod] = _Stage.CONDEMNED
-        return self._at(_Stage.CONDEMNED)
+                    self._stages[pod] = _Stage.RETIRING
+        return self._at(_Stage.RETIRING)
 
-    def reprieve(self) -> None:
+    def note_retiring_refused(self) -> None:
         """The daemon has refused the names, so those pods may go back to work."""
-        self._stages |= dict.fromkeys(self._at(_Stage.CONDEMNED), _Stage.EMPTIED)
+        self._stages |= dict.fromkeys(self._at(_Stage.RETIRING), _Stage.EMPTIED)
 
-    async def dismiss(self, pod: str) -> None:
+    async def drop(self, pod: str) -> None:
         """Drops the workers of a pod that the daemon is deleting."""
         for worker in self._members.workers_of(pod):
-            await self._hub.gate.dismiss(worker)
+            await self._shared.cordons.drop(worker)
         self._stages.pop(pod, None)
         self._tasks.pop(pod, None)
 
@@ -101,18 +105,18 @@ class Drains:
         return sorted(pod for pod, stage in self._stages.items() if stage in stages)
 
     def _run(self, pod: str, stage: _Stage, work: Coroutine[Any, Any, None]) -> None:
-        self._cancel(pod)
+        self._end_task(pod)
         self._cordon(pod)
         self._stages[pod] = stage
         self._tasks[pod] = asyncio.create_task(work)
 
-    def _cancel(self, pod: str) -> None:
+    def _end_task(self, pod: str) -> None:
         self._stages.pop(pod, None)
         if task := self._tasks.pop(pod, None):
             task.cancel()
 
     def _put_back(self, pod: str) -> None:
-        self._cancel(pod)
+        self._end_task(pod)
         self._uncordon(pod)
 
     async def _drain(self, pod: str) -> None:
@@ -124,24 +128,24 @@ class Drains:
             cause = f"it is still in use after {_DEADLINE_S} s" if timed_out else error
             logger.warning("Pod %s stays for now: %s", pod, cause)
             self._uncordon(pod)
-            self._stages[pod] = _Stage.RESTING
-            await asyncio.sleep(_REST_AFTER_FAILURE_S)
+            self._stages[pod] = _Stage.BACKING_OFF
+            await asyncio.sleep(_BACK_OFF_S)
             del self._stages[pod]
         del self._tasks[pod]
         self._on_end()
 
-    async def _see_off(self, pod: str) -> None:
+    async def _force(self, pod: str) -> None:
         while True:
             try:
-                await Evacuation(self._scheduler, self._hub, self._members, pod).until_empty()
-                return await self.dismiss(pod)
+                await ForcedDrain(self._scheduler, self._shared, self._members, pod).until_empty()
+                return await self.drop(pod)
             except Exception:
                 logger.exception("Emptying pod %s failed, and will be tried again", pod)
-                await asyncio.sleep(_REST_AFTER_FAILURE_S)
+                await asyncio.sleep(_BACK_OFF_S)
 
     def _require_unpinned(self, pod: str) -> None:
         # A shuffle that starts now gives outputs to every worker, even to one that is leaving.
-        if self._members.pinned([pod], self._hub.last_census):
+        if self._members.pinned([pod], self._shared.last_snapshot):
             raise _CannotDrain("running work needs this very pod")
 
     async def _empty(self, pod: str) -> None:
@@ -171,9 +175,9 @@ class Drains:
         """Repeated often, since another of the pod's processes may connect."""
         workers = self._members.workers_of(pod)
         for worker in workers:
-            self._hub.gate.cordon(worker)
+            self._shared.cordons.cordon(worker)
         return workers
 
     def _uncordon(self, pod: str) -> None:
         for worker in self._members.workers_of(pod):
-            self._hub.gate.uncordon(worker)
+            self._shared.cordons.uncordon(worker)

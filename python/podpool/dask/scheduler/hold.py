@@ -13,7 +13,7 @@ from ...client import Client
 from ...endpoint import Endpoint
 from ...errors import PodPoolError, Refused
 from ...shapes import Holder, PoolStatus, TemplateOffer, Worker
-from ..caller import Caller
+from ..call_thread import CallThread
 
 T = TypeVar("T")
 
@@ -42,11 +42,11 @@ class Hold:
         self._client = Client(endpoint, pool, timeout=REQUEST_TIMEOUT_S, retry_for=0, caller=name)
         self._ttl_s = ttl_s
         self._renewed_at = 0.0
-        self._call = Caller()
+        self._call = CallThread()
         self._closed = threading.Event()
         self._beating = threading.Lock()
-        pulse = Client(endpoint, pool, timeout=_HEARTBEAT_S, retry_for=0, caller=name)
-        threading.Thread(target=self._beat, args=[pulse], name="podpool-hold", daemon=True).start()
+        client = Client(endpoint, pool, timeout=_HEARTBEAT_S, retry_for=0, caller=name)
+        threading.Thread(target=self._beat, args=[client], name="podpool-hold", daemon=True).start()
 
     async def status(self) -> PoolStatus:
         status = await self._call(self._client.status)
@@ -104,10 +104,10 @@ class Hold:
         self._renewed_at = time.monotonic()
         return answer
 
-    def _beat(self, pulse: Client) -> None:
-        with pulse:
+    def _beat(self, client: Client) -> None:
+        with client:
             while not self._closed.wait(_HEARTBEAT_S / 2):
                 silence_s = time.monotonic() - self._renewed_at
                 with self._beating, suppress(PodPoolError):
                     if self.taken and _HEARTBEAT_S < silence_s < self._ttl_s:
-                        pulse.renew()
+                        client.renew()

@@ -7,8 +7,8 @@ from distributed.scheduler import WorkerState
 
 from ...shapes import Worker
 from ..model.offer import Offer
-from .census import Census
 from .policy import Load, Process, busy_list, group_by_pod
+from .snapshot import Snapshot
 
 
 class Members:
@@ -18,7 +18,7 @@ class Members:
         self.listing: list[Worker] = []
         self._scheduler = scheduler
         self._processes: dict[WorkerState, Process] = {}
-        self._strangers: list[Process] = []
+        self._unmatched: list[Process] = []
         self._pods: dict[str, list[WorkerState]] = {}
         self._busy_list: list[str] = []
         self._deleted: set[str] = set()
@@ -49,19 +49,19 @@ class Members:
         return [pod for pod in self._deleted if pod in self.pods]
 
     def silent_pods(self) -> list[str]:
-        """Those that run, but have no worker connected, nor a stranger that could be theirs."""
+        """Those that run, but have no worker connected, nor an unmatched one that may be theirs."""
         pods = self.pods
-        hosts = {process.host for process in self._strangers}
+        hosts = {process.host for process in self._unmatched}
         return [
             pod["name"]
             for pod in self.listing
             if pod["state"] == "running" and pod["name"] not in pods and pod["ip"] not in hosts
         ]
 
-    def working_strangers(self) -> int:
+    def other_working_workers(self) -> int:
         """The workers of another pool, or of none, that can take tasks and results."""
         self._regroup()
-        workers = (self._scheduler.workers.get(process.address) for process in self._strangers)
+        workers = (self._scheduler.workers.get(process.address) for process in self._unmatched)
         return sum(1 for worker in workers if worker and worker.status == Status.running)
 
     def busy_list(self) -> list[str]:
@@ -77,14 +77,14 @@ class Members:
         one = workers[0]
         return Offer(len(workers), one.nthreads, one.memory_limit or None, dict(one.resources))
 
-    def pinned(self, pods: Collection[str], census: Census) -> set[str]:
+    def pinned(self, pods: Collection[str], snapshot: Snapshot) -> set[str]:
         """Those that something needs just where they are. Plugins, as for shuffles, have a say."""
         free = [
             worker
             for pod in pods
             for worker in self.workers_of(pod)
             if not (worker.actors or worker.long_running)
-            and census.bound_to.isdisjoint((worker.address, worker.name, worker.host))
+            and snapshot.bound_to.isdisjoint((worker.address, worker.name, worker.host))
         ]
         for plugin in list(self._scheduler.plugins.values()):
             free = plugin.valid_workers_downscaling(self._scheduler, free)
@@ -92,9 +92,9 @@ class Members:
         return {pod for pod in pods if not allowed.issuperset(self.workers_of(pod))}
 
     def loads(
-        self, pods: Collection[str], census: Census, variants: Sequence[str]
+        self, pods: Collection[str], snapshot: Snapshot, variants: Sequence[str]
     ) -> dict[str, Load]:
-        pinned = self.pinned(pods, census)
+        pinned = self.pinned(pods, snapshot)
         ranks: dict[str | None, int] = {name: rank for rank, name in enumerate(variants)}
         records = {pod["name"]: pod for pod in self.listing}
         return {
@@ -103,7 +103,7 @@ class Members:
                 results=sum(len(worker.has_what) for worker in workers),
                 result_bytes=sum(worker.nbytes for worker in workers),
                 pinned=pod in pinned,
-                able=not census.unable.issuperset(workers),
+                able=not snapshot.unable.issuperset(workers),
                 variant=ranks.get(records[pod]["variant"], len(ranks)),
                 outdated=records[pod]["outdated"],
             )
@@ -123,5 +123,5 @@ class Members:
         groups = group_by_pod(self._processes.values(), self.listing)
         self._pods = {pod: [workers[p.address] for p in group] for pod, group in groups.items()}
         members = {process.address for group in groups.values() for process in group}
-        self._strangers = [p for p in self._processes.values() if p.address not in members]
-        self._busy_list = busy_list(groups, self._strangers)
+        self._unmatched = [p for p in self._processes.values() if p.address not in members]
+        self._busy_list = busy_list(groups, self._unmatched)

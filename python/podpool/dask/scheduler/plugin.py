@@ -18,15 +18,15 @@ from ..model.offer import Offer, Resources
 from ..protocol import Report, plugin_name, report_handler
 from . import notices
 from .hold import REQUEST_TIMEOUT_S, HeldByAnother, Hold
-from .hub import Hub
 from .scaler import Scaler
+from .shared_plugin import SharedPlugin
 
 logger = logging.getLogger("distributed.podpool")
 
 _RETRY_PAUSE_S = 0.5
 _RELEASE_PATIENCE_S = 5
 _ADMISSION_PATIENCE_S = 2
-# The first event after a lull is acted on at once. A stream of them is taken in passes, spaced
+# The first event after a pause is acted on at once. A stream of them is taken in passes, spaced
 # so that a large cluster's scheduler spends little of its time here.
 _PAUSE_PER_WORKER_S = 0.001
 _SHORTEST_PAUSE_S = 0.01
@@ -61,11 +61,13 @@ class PoolPlugin(SchedulerPlugin):
         self._released = False
         self._woken = asyncio.Event()
         self._next_pass_done = asyncio.Event()
-        self._hub = Hub.join(scheduler, self._pool, self)
+        self._shared = SharedPlugin.join(scheduler, self._pool, self)
         hold = Hold(self._endpoint, self._pool, self._ttl_s)
-        self._scaler = Scaler(scheduler, self._hub, hold, self._resources, self._ttl_s, self.wake)
+        self._scaler = Scaler(
+            scheduler, self._shared, hold, self._resources, self._ttl_s, self.wake
+        )
         self._task = asyncio.create_task(self._run())
-        scheduler.handlers[self.name] = self._obey
+        scheduler.handlers[self.name] = self._handle_order
         scheduler.handlers[report_handler(self._pool)] = self._report
         logger.info("Scaling pool %s through podpool at %s", self._pool, self._endpoint.url)
 
@@ -74,7 +76,7 @@ class PoolPlugin(SchedulerPlugin):
         try:
             if self._scaler.hold.taken:
                 await asyncio.wait_for(self._release_pods(), REQUEST_TIMEOUT_S)
-                await self._hub.gate.let_sigterm_come_first(self.workers())
+                await self._shared.cordons.let_sigterm_come_first(self.workers())
         except (PodPoolError, asyncio.TimeoutError) as error:
             logger.warning("Pool %s empties only when its TTL runs out: %s", self._pool, error)
         finally:
@@ -130,7 +132,7 @@ class PoolPlugin(SchedulerPlugin):
             await asyncio.sleep(_RETRY_PAUSE_S)
         await self._scaler.hold.release()
 
-    async def _obey(
+    async def _handle_order(
         self,
         sender: str,
         goal: dict[str, Any] | None = None,
@@ -149,7 +151,7 @@ class PoolPlugin(SchedulerPlugin):
 
     def _report(self, awaited_workers: int = 0) -> Report:
         if awaited_workers:
-            self._hub.await_workers(awaited_workers)
+            self._shared.await_workers(awaited_workers)
         scaler, error = self._scaler, self._error
         connected = scaler.members.pods
         live = (p["name"] for p in scaler.members.listing if p["state"] in ("pending", "running"))
@@ -171,7 +173,7 @@ class PoolPlugin(SchedulerPlugin):
     async def _run(self) -> None:
         while True:
             self._woken.clear()
-            self._hub.listen()
+            self._shared.listen()
             done, self._next_pass_done = self._next_pass_done, asyncio.Event()
             released = self._released
             await self._pass(released)
@@ -187,7 +189,7 @@ class PoolPlugin(SchedulerPlugin):
         del self._scheduler.handlers[self.name]
         del self._scheduler.handlers[report_handler(self._pool)]
         self._scheduler.remove_plugin(self.name)
-        self._hub.leave(self._pool)
+        self._shared.leave(self._pool)
         self._scaler.close()
 
     async def _next_event(self) -> None:
@@ -245,7 +247,10 @@ class PoolPlugin(SchedulerPlugin):
         found = notices.shortfall_notices(self._scaler.status) if self._scaler.status else {}
         if silent_pods:
             found["silent"] = notices.silence_notice(silent_pods)
-        if missed := self._hub.last_census.missed_workers | self._hub.last_census.missed_hosts:
+        if (
+            missed := self._shared.last_snapshot.missed_workers
+            | self._shared.last_snapshot.missed_hosts
+        ):
             found["missed"] = notices.missed_notice(missed)
         return found | notices.unmet_notices(self._scaler.unmet)
 

@@ -58,7 +58,7 @@ def group_by_pod(processes: Iterable[Process], pods: Iterable[Worker]) -> dict[s
     holders: dict[str | None, list[str]] = {}
     for name, ip in pod_ips.items():
         holders.setdefault(ip, []).append(name)
-    # A pod whose workers carry its name may share the node's IP with strangers.
+    # A pod whose workers carry its name may share the node's IP with other workers.
     named = set(groups)
     for process in unnamed:
         candidates = holders.get(process.host, [])
@@ -78,6 +78,6 @@ def choose_leavers(loads: Mapping[str, Load], count: int, other_workers: int) ->
     return leavers
 
 
-def busy_list(pods: Collection[str], strangers: Sequence[Process]) -> list[str]:
-    """A stranger is listed too: it may run in a pod that cannot be told from another just now."""
-    return sorted({*pods, *(text for each in strangers for text in (each.name, each.address))})
+def busy_list(pods: Collection[str], unmatched: Sequence[Process]) -> list[str]:
+    """An unmatched worker is listed too: its pod may be one that cannot be told apart just now."""
+    return sorted({*pods, *(text for each in unmatched for text in (each.name, each.address))})

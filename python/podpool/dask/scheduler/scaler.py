@@ -11,19 +11,19 @@ from distributed import Scheduler
 from ...errors import Refused
 from ...shapes import PoolStatus
 from ..goal import Bounds, Goal, Inherit
-from ..model.attendance import Attendance
+from ..model.connections import Connections
 from ..model.demand import Demand
 from ..model.offer import Needs, Offer, Resources
 from ..model.sizer import RecentPeak, Sizer
 from ..settings import offer_of
-from .census import Census
 from .drain import Drains
 from .hold import Hold
-from .hub import Hub
 from .members import Members
 from .notices import ORDINARY_DELAYS
 from .policy import choose_leavers
-from .share import Share
+from .pool_demand import PoolDemand
+from .shared_plugin import SharedPlugin
+from .snapshot import Snapshot
 
 logger = logging.getLogger("distributed.podpool")
 
@@ -43,7 +43,7 @@ class Scaler:
     def __init__(
         self,
         scheduler: Scheduler,
-        hub: Hub,
+        shared: SharedPlugin,
         hold: Hold,
         resources: Resources,
         ttl_s: int,
@@ -57,11 +57,11 @@ class Scaler:
         self.hold = hold
         self.report_every_s = min(_REPORT_EVERY_S, ttl_s / 4)
         self._scheduler = scheduler
-        self._hub = hub
+        self._shared = shared
         self._resources = resources
         self._template_offer: Offer | None = None
-        self._attendance = Attendance()
-        self._drains = Drains(scheduler, hub, self.members, wake)
+        self._connections = Connections()
+        self._drains = Drains(scheduler, shared, self.members, wake)
         self._peak = RecentPeak()
         self._is_special = False
         self._surplus_since = math.inf
@@ -82,12 +82,12 @@ class Scaler:
         return [pod for pod in self.members.pods if pod not in leaving]
 
     def never_connected(self) -> list[str]:
-        return self._attendance.never_connected(self.members.silent_pods())
+        return self._connections.never_connected(self.members.silent_pods())
 
     async def observe(self, now: float) -> PoolStatus:
         status = await self.hold.status()
         self.status = status
-        await self._look(now)
+        await self._refresh(now)
         return status
 
     async def step(self, goal: Goal, now: float) -> list[str]:
@@ -95,21 +95,21 @@ class Scaler:
         if not self.hold.taken:
             await self._await_turn(goal, now)
         try:
-            await self._look(now)
+            await self._refresh(now)
         finally:
             # Work that arrives during an outage gets its pods back too.
-            census = self._hub.census()
-            wanted = self._wanted(goal, census, now)
-            self._drains.call_off(self._within_share(wanted) - len(self.staying()))
+            snapshot = self._shared.snapshot()
+            wanted = self._wanted(goal, snapshot, now)
+            self._drains.cancel(self._within_share(wanted) - len(self.staying()))
         await self._report(wanted, now)
 
         kept = self._within_share(wanted)
-        self._see_leavers_off(kept, now)
-        self._start_drains(kept, census, now)
-        hopeless = self._attendance.hopeless(self.members.silent_pods(), self.sizer.start_s, now)
-        if pods := self._drains.condemn_emptied() + hopeless:
+        self._drain_leavers(kept, now)
+        self._start_drains(kept, snapshot, now)
+        overdue = self._connections.overdue(self.members.silent_pods(), self.sizer.start_s, now)
+        if pods := self._drains.begin_retiring() + overdue:
             await self._retire(pods, self._within_limits(wanted))
-        return hopeless
+        return overdue
 
     def close(self) -> None:
         self._drains.stop()
@@ -118,7 +118,7 @@ class Scaler:
     async def _await_turn(self, goal: Goal, now: float) -> None:
         """Raises while another scheduler holds the pool."""
         self._reported = self._unlisted_since = None
-        self._drains.call_off(len(self._drains.leaving))
+        self._drains.cancel(len(self._drains.leaving))
         status = await self.observe(now)
         self.hold.require_free(status)
         # A scheduler that ends well clears its TTL.
@@ -135,18 +135,20 @@ class Scaler:
         share = self.status["share"] if self.status else None
         return min(self._within_limits(pods), sys.maxsize if share is None else share)
 
-    def _wanted(self, goal: Goal, census: Census, now: float) -> int:
-        share = Share(self._scheduler, self._hub, self.hold.pool, census)
-        self.unmet = share.unmet()
-        self._is_special = not share.takes_plain_work
+    def _wanted(self, goal: Goal, snapshot: Snapshot, now: float) -> int:
+        pool_demand = PoolDemand(self._scheduler, self._shared, self.hold.pool, snapshot)
+        self.unmet = pool_demand.unmet()
+        self._is_special = not pool_demand.takes_plain_work
         if isinstance(goal, Inherit):
             return self._inherited
         staying = [self.members.pods[pod] for pod in self.staying()]
-        able = sum(1 for workers in staying if not census.unable.issuperset(workers))
-        ages_s = self._attendance.ages_s(now)
+        able = sum(1 for workers in staying if not snapshot.unable.issuperset(workers))
+        ages_s = self._connections.ages_s(now)
         if goal.adapts:
             arrivals_s = self.sizer.arrivals_s(ages_s)
-            demand = share.demand(able, arrivals_s, self.sizer.start_s, goal.target_duration_s)
+            demand = pool_demand.demand(
+                able, arrivals_s, self.sizer.start_s, goal.target_duration_s
+            )
             demand = demand.within(self._within_limits(goal.clamp(sys.maxsize)))
         else:
             demand = Demand(goal.minimum, goal.minimum)
@@ -160,14 +162,14 @@ class Scaler:
             self._found = 0
         pods = max(
             pods,
-            self.status["target"] if self._hub.is_restarting and self.status else 0,
+            self.status["target"] if self._shared.is_restarting and self.status else 0,
             self._found if now < self._found_until else 0,
-            share.pods_for_results(len(staying)),
-            sum(map(share.occupies, staying)),
+            pool_demand.pods_for_results(len(staying)),
+            sum(map(pool_demand.occupies, staying)),
         )
         return goal.clamp(self._peak.update(goal.clamp(pods), now, goal.shrink_delay_s or 0))
 
-    async def _look(self, now: float) -> None:
+    async def _refresh(self, now: float) -> None:
         if now >= self._offer_at:
             self._adopt(offer_of(await self.hold.offer()))
             self._offer_at = now + _LIST_EVERY_S
@@ -182,10 +184,10 @@ class Scaler:
             raise
         nannies = {pod: bool(workers[0].nanny) for pod, workers in self.members.pods.items()}
         listing = self.members.listing
-        for seconds in self._attendance.update(listing, nannies, self._unlisted_since, now):
+        for seconds in self._connections.update(listing, nannies, self._unlisted_since, now):
             self.sizer.note_start(seconds)
         for pod in self.members.deleted_pods():
-            self._drains.see_off(pod)
+            self._drains.force(pod)
         if (seen := self.members.offer()) and self.offer:
             self.offer = replace(seen, processes=max(seen.processes, self.offer.processes))
 
@@ -209,7 +211,7 @@ class Scaler:
         if status["target"] > before["target"] or self._list_at > now:
             self._unlisted_since = now
         if any(entry["reason"] not in ORDINARY_DELAYS for entry in status["shortfall"]):
-            self._attendance.discount_starts()
+            self._connections.discount_starts()
         self.status = status
         self._reported = (target, busy)
         self._report_at = now + self.report_every_s
@@ -218,14 +220,14 @@ class Scaler:
         try:
             self.status = await self.hold.retire(pods, target)
         except Refused:
-            self._drains.reprieve()
+            self._drains.note_retiring_refused()
             raise
         logger.info("Retired pods of pool %s: %s", self.hold.pool, ", ".join(pods))
         self._list_at = -math.inf
         for pod in pods:
-            await self._drains.dismiss(pod)
+            await self._drains.drop(pod)
 
-    def _see_leavers_off(self, target: int, now: float) -> None:
+    def _drain_leavers(self, target: int, now: float) -> None:
         """To the daemon a replacement works once it runs. Here it must have connected too."""
         leavers = self.status["leaving"] if self.status else []
         going = self._drains.leaving
@@ -234,24 +236,26 @@ class Scaler:
             for each in leavers
             if each["name"] in self.members.pods and each["name"] not in going
         ]
-        expected = min(len(self._attendance.ages_s(now)), target - len(self.staying()))
+        expected = min(len(self._connections.ages_s(now)), target - len(self.staying()))
         for leaver in [each for each in working if each["due"]][: max(0, len(working) - expected)]:
-            self._drains.see_off(leaver["name"])
+            self._drains.force(leaver["name"])
 
-    def _start_drains(self, target: int, census: Census, now: float) -> None:
+    def _start_drains(self, target: int, snapshot: Snapshot, now: float) -> None:
         staying = self.staying()
-        if len(staying) <= target or self._hub.is_restarting:
+        if len(staying) <= target or self._shared.is_restarting:
             self._surplus_since = math.inf
             return
         self._surplus_since = min(self._surplus_since, now)
-        resting = self._drains.resting
+        backing_off = self._drains.backing_off
         variants = [variant["name"] for variant in self.status["variants"]] if self.status else []
-        loads = self.members.loads([pod for pod in staying if pod not in resting], census, variants)
-        elsewhere = self.members.working_strangers() + len(staying) - len(loads)
+        loads = self.members.loads(
+            [pod for pod in staying if pod not in backing_off], snapshot, variants
+        )
+        elsewhere = self.members.other_working_workers() + len(staying) - len(loads)
         for pod in choose_leavers(loads, len(staying) - target, elsewhere):
             self._drains.start(pod)
         only_stores = not elsewhere and not any(
             load.pinned or load.tasks for load in loads.values()
         )
         if self._is_special and only_stores and now - self._surplus_since > _STORES_RESULTS_S:
-            self._hub.await_workers(len(self._scheduler.running) + 1)
+            self._shared.await_workers(len(self._scheduler.running) + 1)

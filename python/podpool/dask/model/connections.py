@@ -32,7 +32,7 @@ class _Lost:
     grace_s: float
 
 
-class Attendance:
+class Connections:
     def __init__(self) -> None:
         self._pods: dict[str, _Starting | _Connected | _Lost] = {}
 
@@ -81,14 +81,14 @@ class Attendance:
     def never_connected(self, silent: Collection[str]) -> list[str]:
         return [pod for pod in silent if isinstance(self._pods.get(pod), _Starting)]
 
-    def hopeless(self, silent: Collection[str], start_s: float | None, now: float) -> list[str]:
+    def overdue(self, silent: Collection[str], start_s: float | None, now: float) -> list[str]:
         """Until some pod has connected, a silent one may be slow, or no worse than the next."""
 
-        def is_hopeless(state: _Starting | _Connected | _Lost | None) -> bool:
+        def is_overdue(state: _Starting | _Connected | _Lost | None) -> bool:
             if isinstance(state, _Lost):
                 return now - state.since > state.grace_s
             if isinstance(state, _Starting) and state.running_since and start_s:
                 return now - state.running_since > max(_SILENT_S, _SILENT_STARTS * start_s)
             return False
 
-        return [pod for pod in silent if is_hopeless(self._pods.get(pod))]
+        return [pod for pod in silent if is_overdue(self._pods.get(pod))]

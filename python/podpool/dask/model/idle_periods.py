@@ -13,7 +13,7 @@ _ENDLESS_PAUSES = 0.5
 _MARGIN = 1.1
 
 
-class Lulls:
+class IdlePeriods:
     """Remembers for how long pods had no use before new work gave them one."""
 
     def __init__(self) -> None:

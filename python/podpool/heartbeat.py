@@ -7,12 +7,12 @@ from contextlib import suppress
 from .errors import PodPoolError
 
 
-class Pulse:
+class Heartbeat:
     """Repeats a call from a thread of its own. One that fails is made up for by the next."""
 
     def __init__(self, call: Callable[[], object], pause_s: float) -> None:
         self._stopped = threading.Event()
-        thread = threading.Thread(target=self._beat, args=[call, pause_s], name="podpool-pulse")
+        thread = threading.Thread(target=self._beat, args=[call, pause_s], name="podpool-heartbeat")
         thread.daemon = True
         thread.start()
 

@@ -9,8 +9,8 @@ from distributed import Scheduler
 from distributed.core import Status
 from distributed.scheduler import TaskState, WorkerState
 
-from .hub import Hub
 from .members import Members
+from .shared_plugin import SharedPlugin
 
 _POLL_S = 0.1
 _MOVE_PATIENCE_S = 10
@@ -27,12 +27,14 @@ def has_sole_copies(workers: Collection[WorkerState]) -> bool:
     return not all(any(map(keeps, task.who_has or ())) for w in workers for task in w.has_what)
 
 
-class Evacuation:
+class ForcedDrain:
     """Results move first, as the pod may not last until its tasks end. No further task starts."""
 
-    def __init__(self, scheduler: Scheduler, hub: Hub, members: Members, pod: str) -> None:
+    def __init__(
+        self, scheduler: Scheduler, shared: SharedPlugin, members: Members, pod: str
+    ) -> None:
         self._scheduler = scheduler
-        self._hub = hub
+        self._shared = shared
         self._members = members
         self._pod = pod
         self._stopped: set[WorkerState] = set()
@@ -56,26 +58,26 @@ class Evacuation:
                 return
 
     def _is_lost(self, workers: Collection[WorkerState]) -> bool:
-        return self._members.is_deleted(self._pod) and self._hub.last_census.frozen.issuperset(
+        return self._members.is_deleted(self._pod) and self._shared.last_snapshot.frozen.issuperset(
             workers
         )
 
     def _must_work_on(self, workers: Collection[WorkerState]) -> bool:
         """A shuffle or an actor would stall without it. So would all work, if no pod can follow."""
-        if self._members.pinned([self._pod], self._hub.last_census):
+        if self._members.pinned([self._pod], self._shared.last_snapshot):
             return True
         is_alone = self._scheduler.running.issubset(workers)
         return is_alone and not self._members.is_deleted(self._pod) and has_sole_copies(workers)
 
     def _stop(self, workers: Collection[WorkerState]) -> None:
         for worker in set(workers) - self._stopped:
-            self._hub.gate.stop(worker)
+            self._shared.cordons.stop(worker)
             self._changed_at = time.time()
         self._stopped.update(workers)
 
     def _resume(self) -> None:
         for worker in self._members.workers_of(self._pod):
-            self._hub.gate.uncordon(worker)
+            self._shared.cordons.uncordon(worker)
         self._stopped.clear()
 
     async def _move_results(self, workers: Collection[WorkerState]) -> None:
@@ -85,7 +87,7 @@ class Evacuation:
             with suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(move, _MOVE_PATIENCE_S)
         else:
-            self._hub.await_workers(1)
+            self._shared.await_workers(1)
 
     def _runs_nothing(self, workers: Collection[WorkerState]) -> bool:
         """Tasks that it was sent and has not started go elsewhere when it is dropped."""
@@ -93,7 +95,7 @@ class Evacuation:
         if tasks != self._tasks:
             self._tasks, self._changed_at = tasks, now
         if tasks:
-            self._hub.await_workers(1)
+            self._shared.await_workers(1)
         heard = all(w.last_seen > self._changed_at + _NEWS_LAG_S for w in workers)
         if not heard or any(worker.executing for worker in workers):
             self._quiet_since = now

@@ -16,11 +16,11 @@ _SIGTERM_FIRST_S = 1.5
 _HEARTBEAT_S = 0.25
 
 
-class Gate:
+class Cordons:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._cordoned: set[str] = set()
-        self._dismissed_at: dict[str, float] = {}
+        self._dropped_at: dict[str, float] = {}
 
     def cordon(self, worker: WorkerState) -> None:
         self._cordoned.add(worker.address)
@@ -39,11 +39,11 @@ class Gate:
         self._tell(worker, Status.running)
         self._scheduler.handle_worker_status_change(Status.running, worker, _STIMULUS)
 
-    async def dismiss(self, worker: WorkerState) -> None:
+    async def drop(self, worker: WorkerState) -> None:
         """At once, so that no shuffle counts on it, and because a hung one would linger."""
         now = time.monotonic()
-        self._dismissed_at = {
-            address: at for address, at in self._dismissed_at.items() if now - at < _SIGTERM_FIRST_S
+        self._dropped_at = {
+            address: at for address, at in self._dropped_at.items() if now - at < _SIGTERM_FIRST_S
         } | {worker.address: now}
         await self._scheduler.remove_worker(
             worker.address, expected=True, close=False, stimulus_id=_STIMULUS
@@ -63,8 +63,8 @@ class Gate:
         return address not in self._cordoned or status not in ("running", "paused")
 
     def heartbeat(self, handler: Callable[..., Any], *comm: Any, **beat: Any) -> Any:
-        dismissed_at = self._dismissed_at.get(beat["address"])
-        if dismissed_at is None or time.monotonic() - dismissed_at > _SIGTERM_FIRST_S:
+        dropped_at = self._dropped_at.get(beat["address"])
+        if dropped_at is None or time.monotonic() - dropped_at > _SIGTERM_FIRST_S:
             return handler(*comm, **beat)
         return {"status": "OK", "time": time.time(), "heartbeat-interval": _HEARTBEAT_S}
 

@@ -1,4 +1,4 @@
-"""What the pools of one scheduler share: its events, the census of its work, and the gate."""
+"""What the pools of one scheduler share: its events, a snapshot of its work, and cordons."""
 
 import asyncio
 import math
@@ -14,16 +14,16 @@ from distributed.scheduler import WorkerState
 
 from ..model.durations import Durations
 from ..model.offer import Offer
-from .census import Census, take_census
-from .gate import Gate
+from .cordons import Cordons
 from .restricted import Restricted
+from .snapshot import Snapshot, take_snapshot
 
-_NAME = "podpool.hub"
-# A costly census is used again, so that taking them is a small part of the scheduler's time.
+_NAME = "podpool.shared"
+# A costly snapshot is used again, so that taking them is a small part of the scheduler's time.
 _REUSE_PER_COST = 200
 _LONGEST_REUSE_S = 2.0
 _COST_WORTH_SAVING_S = 0.0005
-# After this long with no census the loop was blocked, and heard no heartbeats either.
+# After this long with no snapshot the loop was blocked, and heard no heartbeats either.
 _BLOCKED_S = 5
 # Those who wait for a worker ask again well within this time.
 _WAIT_LASTS_S = 1.0
@@ -32,7 +32,7 @@ _FEW_WORKERS = 50
 
 
 class Pool(Protocol):
-    """One pool, as the hub and the other pools see it."""
+    """One pool, as the shared plugin and the other pools see it."""
 
     def wake(self) -> None: ...
     def on_round(self) -> None: ...
@@ -53,36 +53,36 @@ class Pool(Protocol):
     def workers(self) -> set[WorkerState]: ...
 
 
-class Hub(SchedulerPlugin):
+class SharedPlugin(SchedulerPlugin):
     def __init__(self, scheduler: Scheduler) -> None:
         self.pools: dict[str, Pool] = {}
-        self.gate = Gate(scheduler)
+        self.cordons = Cordons(scheduler)
         self.durations = Durations(scheduler.UNKNOWN_TASK_DURATION)
         self._scheduler = scheduler
         self._restricted = Restricted()
         for task in scheduler.tasks.values():
             self._restricted.note(task)
-        self.last_census = Census()
-        self._census_until = self._asked_at = self._listening_since = -math.inf
+        self.last_snapshot = Snapshot()
+        self._snapshot_until = self._asked_at = self._listening_since = -math.inf
         self._pools_are_awake = self._some_task_finished = False
         self._waits: dict[int, float] = {}
-        self._newcomers: dict[str, float] = {}
+        self._new_workers: dict[str, float] = {}
         self._calls_open: Counter[str] = Counter()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
 
     @classmethod
-    def join(cls, scheduler: Scheduler, name: str, pool: Pool) -> "Hub":
-        hub = scheduler.plugins.get(_NAME)
-        if not isinstance(hub, Hub):
-            hub = Hub(scheduler)
+    def join(cls, scheduler: Scheduler, name: str, pool: Pool) -> "SharedPlugin":
+        shared = scheduler.plugins.get(_NAME)
+        if not isinstance(shared, SharedPlugin):
+            shared = SharedPlugin(scheduler)
             for call in ("scatter", "restart", "restart_workers"):
-                hub._wrap(scheduler.handlers, call, partial(hub._note_call, call))
-            hub._wrap(scheduler.handlers, "ncores_running", hub._ncores_running)
-            hub._wrap(scheduler.handlers, "heartbeat_worker", hub.gate.heartbeat)
-            hub._wrap(scheduler.stream_handlers, "worker-status-change", hub._status_change)
-            scheduler.add_plugin(hub, name=_NAME)
-        hub.pools[name] = pool
-        return hub
+                shared._wrap(scheduler.handlers, call, partial(shared._note_call, call))
+            shared._wrap(scheduler.handlers, "ncores_running", shared._ncores_running)
+            shared._wrap(scheduler.handlers, "heartbeat_worker", shared.cordons.heartbeat)
+            shared._wrap(scheduler.stream_handlers, "worker-status-change", shared._status_change)
+            scheduler.add_plugin(shared, name=_NAME)
+        shared.pools[name] = pool
+        return shared
 
     def leave(self, name: str) -> None:
         del self.pools[name]
@@ -91,20 +91,20 @@ class Hub(SchedulerPlugin):
                 table[key] = original
             self._scheduler.remove_plugin(_NAME)
 
-    def census(self) -> Census:
+    def snapshot(self) -> Snapshot:
         now = time.time()
         if now - self._asked_at > _BLOCKED_S:
             self._listening_since = now
         self._asked_at = now
-        if time.monotonic() >= self._census_until:
+        if time.monotonic() >= self._snapshot_until:
             started = time.thread_time()
-            self._take_census()
+            self._take_snapshot()
             cost_s = time.thread_time() - started
             if cost_s > _COST_WORTH_SAVING_S:
-                self._census_until = time.monotonic() + min(
+                self._snapshot_until = time.monotonic() + min(
                     _REUSE_PER_COST * cost_s, _LONGEST_REUSE_S
                 )
-        return self.last_census
+        return self.last_snapshot
 
     @property
     def is_restarting(self) -> bool:
@@ -123,7 +123,10 @@ class Hub(SchedulerPlugin):
         now = time.monotonic()
         self._waits = {count: until for count, until in self._waits.items() if until > now}
         return max(
-            [*self._waits, int(bool(self._calls_open["scatter"] or self.last_census.missed_hosts))]
+            [
+                *self._waits,
+                int(bool(self._calls_open["scatter"] or self.last_snapshot.missed_hosts)),
+            ]
         )
 
     def transition(
@@ -141,7 +144,7 @@ class Hub(SchedulerPlugin):
             self._restricted.note(task)
 
     def restart(self, scheduler: Scheduler) -> None:
-        self._restricted, self._census_until = Restricted(), -math.inf
+        self._restricted, self._snapshot_until = Restricted(), -math.inf
 
     def update_graph(self, *args: Any, **kwargs: Any) -> None:
         if self._some_task_finished:
@@ -156,7 +159,7 @@ class Hub(SchedulerPlugin):
         await asyncio.gather(*(pool.admit_workers() for pool in self.pools.values()))
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:
-        self.gate.forget(worker)
+        self.cordons.forget(worker)
         for pool in self.pools.values():
             pool.on_workers_changed()
 
@@ -165,18 +168,20 @@ class Hub(SchedulerPlugin):
         for pool in self.pools.values():
             pool.wake()
 
-    def _take_census(self) -> None:
-        before = self.last_census.prefixes
-        self._newcomers = {a: at for a, at in self._newcomers.items() if time.time() - at < _NEW_S}
-        self.last_census = take_census(
-            self._scheduler, self._restricted, self._newcomers, self._listening_since
+    def _take_snapshot(self) -> None:
+        before = self.last_snapshot.prefixes
+        self._new_workers = {
+            a: at for a, at in self._new_workers.items() if time.time() - at < _NEW_S
+        }
+        self.last_snapshot = take_snapshot(
+            self._scheduler, self._restricted, self._new_workers, self._listening_since
         )
-        for prefix in before | self.last_census.prefixes:
+        for prefix in before | self.last_snapshot.prefixes:
             if finished := prefix.state_counts["memory"]:
                 self.durations.note(prefix.name, finished, prefix.all_durations["compute"])
             elif prefix.duration_average > 0:
                 self.durations.assume(prefix.name, prefix.duration_average)
-        for stages in self.last_census.stages.values():
+        for stages in self.last_snapshot.stages.values():
             self.durations.forget_outgrown(stages)
 
     def _wrap(self, table: dict[str, Any], key: str, wrapper: Callable[..., Any]) -> None:
@@ -202,10 +207,10 @@ class Hub(SchedulerPlugin):
         return workers
 
     def _status_change(self, handler: Callable[..., None], **report: Any) -> None:
-        if not self.gate.admits(report["worker"], report["status"]):
+        if not self.cordons.admits(report["worker"], report["status"]):
             return
         handler(**report)
-        self._newcomers[report["worker"]] = time.time()
+        self._new_workers[report["worker"]] = time.time()
         self._wake_pools()
         # It would idle until Dask's next round of stealing, beside a worker with tasks to spare.
         is_small = len(self._scheduler.workers) <= _FEW_WORKERS

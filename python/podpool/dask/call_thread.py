@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Caller:
+class CallThread:
     """Runs blocking calls in order, off the event loop. Its one user awaits each in turn.
 
     An executor would not do: those refuse work at interpreter exit, when a cluster has yet to
