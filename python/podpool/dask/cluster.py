@@ -1,13 +1,10 @@
 import asyncio
 import atexit
 import logging
-import math
 import time
-import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, cast
 
@@ -16,22 +13,21 @@ from dask.utils import parse_timedelta
 from distributed import Scheduler, Security
 from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
-from distributed.protocol.pickle import dumps
 from distributed.utils import Log, Logs, format_dashboard_link, silence_logging_cmgr
 from tornado.ioloop import PeriodicCallback
 
 from ..endpoint import Endpoint, FilePath
-from ..errors import ConfigurationError, Refused, Unavailable
+from ..errors import ConfigurationError
 from ..own_pool import OwnPool, fresh_name
 from ..shapes import PoolStatus
 from . import privacy, view
 from .call_thread import CallThread
 from .goal import Bounds, Goal, Inherit
-from .model.offer import Offer
-from .plugin import PoolPlugin, plugin_name
+from .plugin import PoolPlugin
+from .plugin_client import PluginClient
 from .pod_logs import pod_logs
-from .protocol import Report, report_handler
-from .settings import Bytes, Duration, adaptive_goal, fixed_goal, pods_for, pools_given, ttl_seconds
+from .settings import Bytes, Duration, adaptive_goal, fixed_goal, pools_given, ttl_seconds
+from .sizes import Sizes
 
 _WORKER_POLL_S = 0.1
 _REFRESH_MS = 1000
@@ -114,16 +110,16 @@ class PodPoolCluster(Cluster):
         self.scheduler: Scheduler | None = None
         if scheduler_address:
             endpoint = endpoint.portable()
-        self._plugins = {
-            name: PoolPlugin(endpoint, name, resources, ttl_seconds(ttl), own_goal=None)
-            for name, resources in offered.items()
-        }
+        self._plugins = PluginClient(
+            {
+                name: PoolPlugin(endpoint, name, resources, ttl_seconds(ttl), own_goal=None)
+                for name, resources in offered.items()
+            }
+        )
         self._goals: dict[str, Goal | None]
         self._goals = dict.fromkeys(offered, None if scheduler_address else Inherit())
         if n_workers is not None:
             self._goals[self.pool] = fixed_goal(n_workers)
-        self._reports: dict[str, Report] = {}
-        self._id = uuid.uuid4().hex
         self._existing_scheduler = scheduler_address
         self._scheduler_options = {
             "host": host,
@@ -140,7 +136,6 @@ class PodPoolCluster(Cluster):
         self._off_loop = CallThread()
         self._starting: asyncio.Future[None] | None = None
         self._goals_in_turn = asyncio.Lock()
-        self._orders_in_turn = asyncio.Lock()
         self._orders: set[asyncio.Future[None]] = set()
         super().__init__(asynchronous=asynchronous, name=name)
         if not asynchronous:
@@ -158,7 +153,7 @@ class PodPoolCluster(Cluster):
     def __repr__(self) -> str:
         if self.status != Status.running:
             return f"{type(self).__name__}({self.name}, {self.status.name})"
-        return f"{super().__repr__()[:-1]}; {view.as_text(self._reports)})"
+        return f"{super().__repr__()[:-1]}; {view.as_text(self._plugins.reports)})"
 
     @property
     def dashboard_link(self) -> str:
@@ -170,15 +165,17 @@ class PodPoolCluster(Cluster):
     @property
     def workers(self) -> dict[str, list[str]]:
         """The pods that are starting or running, each with the names of its workers."""
-        return {p: list(names) for r in self._reports.values() for p, names in r["pods"].items()}
+        return {
+            p: list(names) for r in self._plugins.reports.values() for p, names in r["pods"].items()
+        }
 
     @property
     def plan(self) -> set[str]:
-        return set().union(*(view.planned_names(*entry) for entry in self._reports.items()))
+        return set().union(*(view.planned_names(*entry) for entry in self._plugins.reports.items()))
 
     @property
     def requested(self) -> set[str]:
-        reports = self._reports.values()
+        reports = self._plugins.reports.values()
         return self.plan.union(*(view.worker_names(each, list(each["pods"])) for each in reports))
 
     def scale(
@@ -196,8 +193,7 @@ class PodPoolCluster(Cluster):
         least = fixed_goal(n).minimum
 
         async def goal_for(pool: str) -> Bounds:
-            pods = await self._pods_for(pool, memory=memory, cores=cores)
-            return fixed_goal(max([least, *map(math.ceil, pods)]))
+            return await Sizes(self._plugins, pool).fixed(least, {"memory": memory, "cores": cores})
 
         return self._set_goals([pool or self.pool], goal_for)
 
@@ -217,27 +213,16 @@ class PodPoolCluster(Cluster):
     ) -> Any:
         """Follows the load, in `pool` or in all. Then a minimum is the first pool's alone."""
         given = adaptive_goal(minimum, maximum, target_duration, interval, wait_count)
-        pools = [pool] if pool else list(self._plugins)
+        pools = [pool] if pool else self._plugins.pools
+        most = {"maximum_cores": maximum_cores, "maximum_memory": maximum_memory}
+        least = {"minimum_cores": minimum_cores, "minimum_memory": minimum_memory}
 
         async def goal_for(pool: str) -> Bounds:
-            most = await self._pods_for(
-                pool, maximum_cores=maximum_cores, maximum_memory=maximum_memory
-            )
-            if 0 < min(most, default=0) < 1:
-                raise ConfigurationError(f"the maximum is less than one pod of pool '{pool}'")
-            most += [] if given.maximum is None else [given.maximum]
-            goal = replace(given, minimum=0, maximum=min(map(math.floor, most), default=None))
+            sizes = Sizes(self._plugins, pool)
+            goal = await sizes.with_maximum(given, most)
             if pool != pools[0]:
                 return goal
-            least = await self._pods_for(
-                pool, minimum_cores=minimum_cores, minimum_memory=minimum_memory
-            )
-            pods = max([given.minimum, *map(math.ceil, least)])
-            if goal.clamp(pods) < pods:
-                raise ConfigurationError(
-                    f"the maximum, {goal.maximum} pods, is less than the minimum, {pods}"
-                )
-            return replace(goal, minimum=pods)
+            return await sizes.with_minimum(goal, given.minimum, least)
 
         return self._set_goals(pools, goal_for)
 
@@ -246,7 +231,7 @@ class PodPoolCluster(Cluster):
         name = self._known(pool or self.pool)
 
         async def fetch() -> PoolStatus | None:
-            return (await self._ask(name))["status"]
+            return (await self._plugins.ask(name))["status"]
 
         return self.sync(fetch)
 
@@ -272,11 +257,12 @@ class PodPoolCluster(Cluster):
                 )
             connection_args = self.security.get_connection_args("client")
             self.scheduler_comm = rpc(address, connection_args=connection_args)
-            for pool in self._plugins:
-                await self._install_plugin(pool)
+            await self._plugins.connect(self.scheduler_comm, self.scheduler)
             for pool, goal in self._goals.items():
-                await self._order(pool, goal)
-            self.periodic_callbacks["podpool"] = PeriodicCallback(self._refresh, _REFRESH_MS)
+                await self._plugins.order(pool, goal)
+            self.periodic_callbacks["podpool"] = PeriodicCallback(
+                self._plugins.refresh, _REFRESH_MS
+            )
             await super()._start()
         except BaseException:
             await self._close()
@@ -288,27 +274,9 @@ class PodPoolCluster(Cluster):
         await self.scheduler
         return self.scheduler.address
 
-    async def _install_plugin(self, pool: str) -> None:
-        """A scheduler that already scales this pool keeps its own plugin and settings."""
-        name, plugin = plugin_name(pool), self._plugins[pool]
-        if self.scheduler:
-            await self.scheduler.register_scheduler_plugin(plugin, name, idempotent=True)
-            return
-        # A scheduler logs a pickle that it cannot load, so one without the token goes first.
-        try:
-            await self.scheduler_comm.run_function(function=dumps(plugin_name), args=dumps(("",)))
-        except ImportError as error:
-            raise ConfigurationError(
-                f"scheduler_address: that scheduler needs podpool[dask] installed: {error}"
-            ) from None
-        register = self.scheduler_comm.register_scheduler_plugin
-        await register(plugin=dumps(plugin), name=name, idempotent=True)
-
     async def _close(self) -> None:
         if self._existing_scheduler and self.scheduler_comm and self.status != Status.closed:
-            with suppress(OSError):
-                for pool in self._plugins:
-                    await self._ask(pool, release=True)
+            await self._plugins.release()
         self.status = Status.closing
         # First, so that an impatient caller does not leave pods behind.
         if self.scheduler:
@@ -321,18 +289,10 @@ class PodPoolCluster(Cluster):
         self._undo_at_close.close()
 
     def _known(self, pool: str) -> str:
-        if pool not in self._plugins:
-            raise ConfigurationError(f"pool: {pool!r} is not one of {', '.join(self._plugins)}")
+        pools = self._plugins.pools
+        if pool not in pools:
+            raise ConfigurationError(f"pool: {pool!r} is not one of {', '.join(pools)}")
         return pool
-
-    async def _pods_for(self, pool: str, **amounts: Bytes | None) -> list[float]:
-        given = {name: amount for name, amount in amounts.items() if amount is not None}
-        if not given:
-            return []
-        report = await self._ask(pool)
-        if report["offer"] is None:
-            raise Unavailable("; ".join(["the size of a pod is not known", *report["notices"]]))
-        return [pods_for(Offer(**report["offer"]), *entry) for entry in given.items()]
 
     def _set_goals(self, pools: list[str], goal_for: Callable[[str], Awaitable[Bounds]]) -> Any:
         if self.status in (Status.closing, Status.closed):
@@ -345,7 +305,7 @@ class PodPoolCluster(Cluster):
                 goals = {pool: await goal_for(pool) for pool in pools}
                 self._goals |= goals
                 for pool, goal in goals.items():
-                    await self._order(pool, goal)
+                    await self._plugins.order(pool, goal)
 
         if not self.asynchronous:
             return self.sync(send)
@@ -355,59 +315,25 @@ class PodPoolCluster(Cluster):
         order.add_done_callback(self._orders.discard)
         return order
 
-    async def _order(self, pool: str, goal: Goal | None) -> None:
-        bounds = asdict(goal) if isinstance(goal, Bounds) else None
-        report = await self._ask(pool, goal=bounds, inherit=isinstance(goal, Inherit))
-        # A holder that has died loses the pool within seconds. One that calls meanwhile is alive.
-        asked_at = time.monotonic()
-        while (
-            report["holder"] and report["holder"]["silentSeconds"] + 1 > time.monotonic() - asked_at
-        ):
-            report = await self._ask(pool)
-        if report["refusal"]:
-            raise Refused(*report["refusal"])
-
-    async def _ask(self, pool: str, **request: object) -> Report:
-        async with self._orders_in_turn:
-            handler = getattr(self.scheduler_comm, plugin_name(pool))
-            report = await handler(sender=self._id, **request)
-            if report is None and not request.get("release"):
-                # Another cluster object has released the plugin.
-                await self._install_plugin(pool)
-                report = await handler(sender=self._id, **request)
-            if report:
-                self._reports[pool] = report
-            return cast(Report, report)
-
-    async def _refresh(self, awaited_workers: int = 0) -> None:
-        # A scheduler logs each call for a plugin that has left, so those are not repeated.
-        for pool in list(self._reports):
-            handler = getattr(self.scheduler_comm, report_handler(pool))
-            with suppress(OSError, RuntimeError):
-                if report := await handler(awaited_workers=awaited_workers):
-                    self._reports[pool] = report
-                else:
-                    self._reports.pop(pool, None)
-
     async def _wait_for_workers(self, n_workers: int = 0, timeout: Duration | None = None) -> None:
         """The wait is itself demand, for a pool that adapts."""
         patience = parse_timedelta(timeout)
         started = time.monotonic()
         while (running := len(await self.scheduler_comm.ncores_running())) < n_workers:
             if patience and time.monotonic() - started > patience:
-                reports = [await self._ask(pool) for pool in self._plugins]
+                reports = [await self._plugins.ask(pool) for pool in self._plugins.pools]
                 reasons = (notice for report in reports for notice in report["notices"])
                 raise WorkersMissing(running, n_workers, patience, *reasons)
-            await self._refresh(awaited_workers=n_workers)
+            await self._plugins.refresh(awaited_workers=n_workers)
             await asyncio.sleep(_WORKER_POLL_S)
-        await self._refresh()
+        await self._plugins.refresh()
 
     async def _get_logs(
         self, cluster: bool = True, scheduler: bool = True, workers: bool | Iterable[str] = True
     ) -> Logs:
         """With all workers, it adds the output of each pod under the pod's name."""
         logs: Logs = await super()._get_logs(cluster, scheduler, workers)
-        for pool in self._plugins if workers is True else ():
+        for pool in self._plugins.pools if workers is True else ():
             found = await asyncio.to_thread(pod_logs, self._endpoint, pool)
             logs.update({pod: Log(text) for pod, text in found.items()})
         return logs
@@ -415,10 +341,10 @@ class PodPoolCluster(Cluster):
     def _scaling_status(self) -> str:
         adapts = any(isinstance(goal, Bounds) and goal.adapts for goal in self._goals.values())
         mode = "Adaptive" if adapts else "Manual"
-        return f"<p>Scaling mode: {mode}</p>{view.as_html(self._reports)}"
+        return f"<p>Scaling mode: {mode}</p>{view.as_html(self._plugins.reports)}"
 
     def _repr_html_(self, cluster_status: str | None = None) -> str:
-        return f"{super()._repr_html_(cluster_status)}{view.as_html(self._reports)}"
+        return f"{super()._repr_html_(cluster_status)}{view.as_html(self._plugins.reports)}"
 
 
 @atexit.register

@@ -1,0 +1,92 @@
+"""A cluster object's calls to the plugins in its scheduler."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any, cast
+
+from distributed import Scheduler
+from distributed.protocol.pickle import dumps
+
+from ..errors import ConfigurationError, Refused
+from .goal import Bounds, Goal, Inherit
+from .plugin import PoolPlugin, plugin_name
+from .protocol import Report, report_handler
+
+
+class PluginClient:
+    """Installs each pool's plugin, sends it orders, and keeps its last report."""
+
+    def __init__(self, plugins: Mapping[str, PoolPlugin]) -> None:
+        self.pools = list(plugins)
+        self.reports: dict[str, Report] = {}
+        self._plugins = plugins
+        self._id = uuid.uuid4().hex
+        self._in_turn = asyncio.Lock()
+        self._comm: Any = None
+        self._own_scheduler: Scheduler | None = None
+
+    async def connect(self, comm: Any, own_scheduler: Scheduler | None) -> None:
+        """`own_scheduler` is the one behind `comm`, if it runs in this process."""
+        self._comm, self._own_scheduler = comm, own_scheduler
+        for pool in self.pools:
+            await self._install(pool)
+
+    async def order(self, pool: str, goal: Goal | None) -> None:
+        bounds = asdict(goal) if isinstance(goal, Bounds) else None
+        report = await self.ask(pool, goal=bounds, inherit=isinstance(goal, Inherit))
+        # A holder that has died loses the pool within seconds. One that calls meanwhile is alive.
+        asked_at = time.monotonic()
+        while (
+            report["holder"] and report["holder"]["silentSeconds"] + 1 > time.monotonic() - asked_at
+        ):
+            report = await self.ask(pool)
+        if report["refusal"]:
+            raise Refused(*report["refusal"])
+
+    async def ask(self, pool: str, **request: object) -> Report:
+        """The answer comes after the plugin's next pass."""
+        async with self._in_turn:
+            handler = getattr(self._comm, plugin_name(pool))
+            report = await handler(sender=self._id, **request)
+            if report is None and not request.get("release"):
+                # Another cluster object has released the plugin.
+                await self._install(pool)
+                report = await handler(sender=self._id, **request)
+            if report:
+                self.reports[pool] = report
+            return cast(Report, report)
+
+    async def refresh(self, awaited_workers: int = 0) -> None:
+        # A scheduler logs each call for a plugin that has left, so those are not repeated.
+        for pool in list(self.reports):
+            handler = getattr(self._comm, report_handler(pool))
+            with suppress(OSError, RuntimeError):
+                if report := await handler(awaited_workers=awaited_workers):
+                    self.reports[pool] = report
+                else:
+                    self.reports.pop(pool, None)
+
+    async def release(self) -> None:
+        """Gives up the goals that were set through this object."""
+        with suppress(OSError):
+            for pool in self.pools:
+                await self.ask(pool, release=True)
+
+    async def _install(self, pool: str) -> None:
+        """A scheduler that already scales this pool keeps its own plugin and settings."""
+        name, plugin = plugin_name(pool), self._plugins[pool]
+        if self._own_scheduler:
+            await self._own_scheduler.register_scheduler_plugin(plugin, name, idempotent=True)
+            return
+        # A scheduler logs a pickle that it cannot load, so one without the token goes first.
+        try:
+            await self._comm.run_function(function=dumps(plugin_name), args=dumps(("",)))
+        except ImportError as error:
+            raise ConfigurationError(
+                f"scheduler_address: that scheduler needs podpool[dask] installed: {error}"
+            ) from None
+        await self._comm.register_scheduler_plugin(plugin=dumps(plugin), name=name, idempotent=True)
