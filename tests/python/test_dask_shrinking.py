@@ -10,66 +10,15 @@ import dask.array as da
 import distributed
 import numpy as np
 import pytest
-from distributed.core import Status
 from podpool.dask.scheduler import drain
+from support.dask_workers import Gate, assert_intact, connect, cordoned, names, scatter_everywhere
 from support.python_package import worker_command
 from support.waiting import until
-
-
-class Gate:
-    """Tasks that note each start, and run until the gate opens."""
-
-    def __init__(self, folder):
-        self.log, self.opened = folder / "starts", folder / "opened"
-        self.log.touch()
-
-    def submit(self, client, label, worker):
-        log, opened = self.log, self.opened
-
-        def task():
-            with log.open("a") as starts:
-                starts.write(f"{label}\n")
-            while not opened.exists():
-                time.sleep(0.05)
-            return label
-
-        return client.submit(task, key=label, workers=[worker], allow_other_workers=True)
-
-    def starts(self):
-        return sorted(self.log.read_text().split())
-
-    def open(self):
-        self.opened.touch()
 
 
 @pytest.fixture
 def gate(tmp_path):
     return Gate(tmp_path)
-
-
-def connect(lab, pods, processes=1, **options):
-    cluster = lab.cluster(n_workers=pods, **options)
-    client = lab.client(cluster)
-    client.wait_for_workers(pods * processes, 120)
-    return cluster, client
-
-
-def names(cluster, status=Status.running):
-    workers = list(cluster.scheduler.workers.values())
-    return sorted(worker.name for worker in workers if worker.status == status)
-
-
-def cordoned(cluster):
-    return names(cluster, Status.closing_gracefully)
-
-
-def scatter_everywhere(cluster, client):
-    """Scattered data cannot be computed again, so a loss shows."""
-    return {name: client.scatter(f"on {name}", workers=[name]) for name in names(cluster)}
-
-
-def assert_intact(client, data):
-    assert client.gather(data) == {name: f"on {name}" for name in data}
 
 
 def test_running_and_waiting_tasks_finish_once_before_their_pod_goes(lab, gate, proxy_for):

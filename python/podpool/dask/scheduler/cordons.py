@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from distributed import Scheduler
+from distributed.active_memory_manager import RetireWorker
 from distributed.core import Status
 from distributed.scheduler import WorkerState
 
@@ -31,10 +32,17 @@ class Cordons:
         self.cordon(worker)
         self._tell(worker, Status.closing_gracefully)
 
+    async def move_results(self, workers: Collection[WorkerState]) -> bool:
+        """Of those that are still cordoned. False if some results have nowhere to go."""
+        addresses = [worker.address for worker in workers if worker.address in self._cordoned]
+        retired = await self._scheduler.retire_workers(addresses, remove=False)
+        return len(retired) == len(addresses)
+
     def uncordon(self, worker: WorkerState) -> None:
         if worker.address not in self._cordoned:
             return
         self._cordoned.remove(worker.address)
+        self._stop_moving_results(worker)
         # The worker reports its new status back. One that is short of memory pauses again.
         self._tell(worker, Status.running)
         self._scheduler.handle_worker_status_change(Status.running, worker, _STIMULUS)
@@ -67,6 +75,13 @@ class Cordons:
         if dropped_at is None or time.monotonic() - dropped_at > _SIGTERM_FIRST_S:
             return handler(*comm, **beat)
         return {"status": "OK", "time": time.time(), "heartbeat-interval": _HEARTBEAT_S}
+
+    def _stop_moving_results(self, worker: WorkerState) -> None:
+        """Dask's policy outlives `retire_workers`, and would go on to move every new result."""
+        if manager := self._scheduler.extensions.get("amm"):
+            for policy in list(manager.policies):
+                if isinstance(policy, RetireWorker) and policy.address == worker.address:
+                    manager.policies.remove(policy)
 
     def _tell(self, worker: WorkerState, status: Status) -> None:
         message = {"op": "worker-status-change", "status": status.name, "stimulus_id": _STIMULUS}

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from enum import Enum, auto
 from typing import Any
 
@@ -13,6 +14,7 @@ from distributed.scheduler import WorkerState
 from .forced_drain import ForcedDrain, has_sole_copies
 from .members import Members
 from .shared_plugin import SharedPlugin
+from .waiting import wait_at_most
 
 logger = logging.getLogger("distributed.podpool")
 
@@ -46,11 +48,13 @@ class Drains:
         shared: SharedPlugin,
         members: Members,
         on_end: Callable[[], None],
+        ask_daemon: Callable[[], Awaitable[None]],
     ) -> None:
         self._scheduler = scheduler
         self._shared = shared
         self._members = members
         self._on_end = on_end
+        self._ask_daemon = ask_daemon
         self._stages: dict[str, _Stage] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
@@ -62,6 +66,10 @@ class Drains:
     def backing_off(self) -> list[str]:
         return self._at(_Stage.BACKING_OFF)
 
+    @property
+    def forced(self) -> list[str]:
+        return self._at(_Stage.FORCED)
+
     def start(self, pod: str) -> None:
         self._run(pod, _Stage.DRAINING, self._drain(pod))
 
@@ -70,10 +78,15 @@ class Drains:
         if self._stages.get(pod) is not _Stage.FORCED:
             self._run(pod, _Stage.FORCED, self._force(pod))
 
-    def cancel(self, count: int) -> None:
-        """Puts up to `count` pods back to work."""
-        for pod in self._at(_Stage.DRAINING, _Stage.EMPTIED)[: max(count, 0)]:
-            self._put_back(pod)
+    def cancel(self, count: int, last: Collection[str] = ()) -> None:
+        """Puts up to `count` pods back to work, of those that were chosen here."""
+        pods = sorted(self._at(_Stage.DRAINING, _Stage.EMPTIED), key=lambda pod: pod in last)
+        for pod in pods[: max(count, 0)]:
+            self.put_back(pod)
+
+    def put_back(self, pod: str) -> None:
+        self._end_task(pod)
+        self._uncordon(pod)
 
     def stop(self) -> None:
         for task in self._tasks.values():
@@ -85,7 +98,7 @@ class Drains:
             pinned = self._members.pinned(candidates, self._shared.last_snapshot)
             for pod in candidates:
                 if pod in pinned or not self._is_empty(pod):
-                    self._put_back(pod)
+                    self.put_back(pod)
                 else:
                     self._stages[pod] = _Stage.RETIRING
         return self._at(_Stage.RETIRING)
@@ -115,18 +128,12 @@ class Drains:
         if task := self._tasks.pop(pod, None):
             task.cancel()
 
-    def _put_back(self, pod: str) -> None:
-        self._end_task(pod)
-        self._uncordon(pod)
-
     async def _drain(self, pod: str) -> None:
         try:
-            await asyncio.wait_for(self._empty(pod), _DEADLINE_S)
+            await self._empty(pod, time.monotonic() + _DEADLINE_S)
             self._stages[pod] = _Stage.EMPTIED
         except Exception as error:
-            timed_out = isinstance(error, asyncio.TimeoutError)
-            cause = f"it is still in use after {_DEADLINE_S} s" if timed_out else error
-            logger.warning("Pod %s stays for now: %s", pod, cause)
+            logger.warning("Pod %s stays for now: %s", pod, error)
             self._uncordon(pod)
             self._stages[pod] = _Stage.BACKING_OFF
             await asyncio.sleep(_BACK_OFF_S)
@@ -137,32 +144,34 @@ class Drains:
     async def _force(self, pod: str) -> None:
         while True:
             try:
-                await ForcedDrain(self._scheduler, self._shared, self._members, pod).until_empty()
+                drain = ForcedDrain(self._scheduler, self._shared, self._members, pod)
+                await drain.until_empty(self._ask_daemon)
                 return await self.drop(pod)
             except Exception:
                 logger.exception("Emptying pod %s failed, and will be tried again", pod)
                 await asyncio.sleep(_BACK_OFF_S)
 
-    def _require_unpinned(self, pod: str) -> None:
+    def _require_drainable(self, pod: str, deadline: float) -> None:
+        if time.monotonic() >= deadline:
+            raise _CannotDrain(f"it is still in use after {_DEADLINE_S} s")
         # A shuffle that starts now gives outputs to every worker, even to one that is leaving.
         if self._members.pinned([pod], self._shared.last_snapshot):
             raise _CannotDrain("running work needs this very pod")
 
-    async def _empty(self, pod: str) -> None:
+    async def _empty(self, pod: str, deadline: float) -> None:
         # Dask's own retirement does not wait for tasks, and stops a worker from starting those
         # it already has. So until they are done, only the scheduler's side is closed.
         while any(worker.processing for worker in self._cordon(pod)):
-            self._require_unpinned(pod)
+            self._require_drainable(pod, deadline)
             await asyncio.sleep(_POLL_S)
 
         while not self._is_empty(pod):
-            self._require_unpinned(pod)
+            self._require_drainable(pod, deadline)
             workers = self._cordon(pod)
             if any(worker.processing for worker in workers):
                 raise _CannotDrain("it was given another task")
-            addresses = [worker.address for worker in workers]
-            retired = await self._scheduler.retire_workers(addresses, remove=False)
-            if len(retired) < len(addresses):
+            move = self._shared.cordons.move_results(workers)
+            if await wait_at_most(deadline - time.monotonic(), move) is False:
                 raise _CannotDrain("no other worker can take its results")
             await asyncio.sleep(0 if self._is_empty(pod) else _POLL_S)
 

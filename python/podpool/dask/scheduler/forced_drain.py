@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection
 
 from distributed import Scheduler
 from distributed.core import Status
@@ -11,6 +10,7 @@ from distributed.scheduler import TaskState, WorkerState
 
 from .members import Members
 from .shared_plugin import SharedPlugin
+from .waiting import wait_at_most
 
 _POLL_S = 0.1
 _MOVE_PATIENCE_S = 10
@@ -41,21 +41,30 @@ class ForcedDrain:
         self._tasks: set[TaskState] = set()
         self._changed_at = self._quiet_since = 0.0
 
-    async def until_empty(self) -> None:
+    async def until_empty(self, ask_daemon: Callable[[], Awaitable[None]]) -> None:
+        """Ends just after `ask_daemon`, which is where a recall that was not heard yet shows."""
+        was_empty = False
         while True:
             # First, because a worker that is just connecting must get its answer.
-            await asyncio.sleep(_POLL_S)
+            await (ask_daemon() if was_empty else asyncio.sleep(_POLL_S))
             workers = self._members.workers_of(self._pod)
             if self._is_lost(workers):
                 return
-            if self._must_work_on(workers):
-                self._resume()
-                continue
-            self._stop(workers)
-            if has_sole_copies(workers):
-                await self._move_results(workers)
-            elif self._runs_nothing(workers):
+            is_empty = await self._step(workers)
+            if is_empty and (was_empty or self._members.is_deleted(self._pod)):
                 return
+            was_empty = is_empty
+
+    async def _step(self, workers: Collection[WorkerState]) -> bool:
+        """Returns whether they are empty."""
+        if self._must_work_on(workers):
+            self._resume()
+            return False
+        self._stop(workers)
+        if has_sole_copies(workers):
+            await self._move_results(workers)
+            return False
+        return self._runs_nothing(workers)
 
     def _is_lost(self, workers: Collection[WorkerState]) -> bool:
         return self._members.is_deleted(self._pod) and self._shared.last_snapshot.frozen.issuperset(
@@ -82,10 +91,8 @@ class ForcedDrain:
 
     async def _move_results(self, workers: Collection[WorkerState]) -> None:
         if self._scheduler.running:
-            move = self._scheduler.retire_workers([w.address for w in workers], remove=False)
             # Its node may die meanwhile. Copies that are under way go on.
-            with suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(move, _MOVE_PATIENCE_S)
+            await wait_at_most(_MOVE_PATIENCE_S, self._shared.cordons.move_results(workers))
         else:
             self._shared.await_workers(1)
 

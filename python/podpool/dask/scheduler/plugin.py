@@ -20,6 +20,7 @@ from . import notices
 from .hold import REQUEST_TIMEOUT_S, HeldByAnother, Hold
 from .scaler import Scaler
 from .shared_plugin import SharedPlugin
+from .waiting import wait_at_most
 
 logger = logging.getLogger("distributed.podpool")
 
@@ -64,7 +65,7 @@ class PoolPlugin(SchedulerPlugin):
         self._shared = SharedPlugin.join(scheduler, self._pool, self)
         hold = Hold(self._endpoint, self._pool, self._ttl_s)
         self._scaler = Scaler(
-            scheduler, self._shared, hold, self._resources, self._ttl_s, self.wake
+            scheduler, self._shared, hold, self._resources, self._ttl_s, self.wake, self._next_pass
         )
         self._task = asyncio.create_task(self._run())
         scheduler.handlers[self.name] = self._handle_order
@@ -146,7 +147,7 @@ class PoolPlugin(SchedulerPlugin):
         elif release and self._owner in (None, sender):
             self._owner, self._released = None, self._own_goal is None
             self._goal = self._own_goal or (self._goal and Bounds(0, 0))
-        await self._next_pass(REQUEST_TIMEOUT_S)
+        await self._next_pass()
         return self._report()
 
     def _report(self, awaited_workers: int = 0) -> Report:
@@ -165,10 +166,9 @@ class PoolPlugin(SchedulerPlugin):
             "leaving": list(connected.keys() - scaler.staying()),
         }
 
-    async def _next_pass(self, patience_s: float) -> None:
+    async def _next_pass(self, patience_s: float = REQUEST_TIMEOUT_S) -> None:
         self.wake()
-        with suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self._next_pass_done.wait(), patience_s)
+        await wait_at_most(patience_s, self._next_pass_done.wait())
 
     async def _run(self) -> None:
         while True:

@@ -3,13 +3,13 @@
 import logging
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from distributed import Scheduler
 
 from ...errors import Refused
-from ...shapes import PoolStatus
+from ...shapes import Leaver, PoolStatus
 from ..goal import Bounds, Goal, Inherit
 from ..model.connections import Connections
 from ..model.demand import Demand
@@ -48,6 +48,7 @@ class Scaler:
         resources: Resources,
         ttl_s: int,
         wake: Callable[[], None],
+        next_pass: Callable[[], Awaitable[None]],
     ) -> None:
         self.members = Members(scheduler)
         self.sizer = Sizer()
@@ -59,15 +60,18 @@ class Scaler:
         self._scheduler = scheduler
         self._shared = shared
         self._resources = resources
+        self._wake = wake
+        self._next_pass = next_pass
         self._template_offer: Offer | None = None
         self._connections = Connections()
-        self._drains = Drains(scheduler, shared, self.members, wake)
+        self._drains = Drains(scheduler, shared, self.members, self._report_soon, self._ask_daemon)
         self._peak = RecentPeak()
         self._is_special = False
         self._surplus_since = math.inf
         self._inherited = 0
         self._found, self._found_until = 0, -math.inf
         self._reported: tuple[int, list[str]] | None = None
+        self._must_report = False
         self._report_at = self._list_at = self._offer_at = -math.inf
         # The earliest that a pod which is not listed yet can have been asked for.
         self._unlisted_since: float | None = None
@@ -77,8 +81,7 @@ class Scaler:
         self._list_at = -math.inf
 
     def staying(self) -> list[str]:
-        leaving = self._drains.leaving
-        leaving.update(leaver["name"] for leaver in (self.status["leaving"] if self.status else ()))
+        leaving = self._drains.leaving | {leaver["name"] for leaver in self._leavers()}
         return [pod for pod in self.members.pods if pod not in leaving]
 
     def never_connected(self) -> list[str]:
@@ -86,8 +89,9 @@ class Scaler:
 
     async def observe(self, now: float) -> PoolStatus:
         status = await self.hold.status()
-        self.status = status
+        self._set_status(status)
         await self._refresh(now)
+        await self._take_back_recalled(now)
         return status
 
     async def step(self, goal: Goal, now: float) -> list[str]:
@@ -100,10 +104,12 @@ class Scaler:
             # Work that arrives during an outage gets its pods back too.
             snapshot = self._shared.snapshot()
             wanted = self._wanted(goal, snapshot, now)
-            self._drains.cancel(self._within_share(wanted) - len(self.staying()))
+            self._cancel_drains(self._within_share(wanted))
         await self._report(wanted, now)
+        await self._take_back_recalled(now)
 
         kept = self._within_share(wanted)
+        self._cancel_drains(kept)  # The share may just have grown.
         self._drain_leavers(kept, now)
         self._start_drains(kept, snapshot, now)
         overdue = self._connections.overdue(self.members.silent_pods(), self.sizer.start_s, now)
@@ -114,6 +120,25 @@ class Scaler:
     def close(self) -> None:
         self._drains.stop()
         self.hold.close()
+
+    def _report_soon(self) -> None:
+        """Before a pod is given up, since the last answer may be a second old."""
+        self._must_report = True
+        self._wake()
+
+    async def _ask_daemon(self) -> None:
+        """Returns once the answer was acted on, or none came."""
+        self._report_soon()
+        await self._next_pass()
+
+    def _leavers(self) -> list[Leaver]:
+        return self.status["leaving"] if self.status else []
+
+    def _set_status(self, status: PoolStatus) -> None:
+        before = self.status or status
+        if any(status.get(key) != before.get(key) for key in ("workers", "target", "leaving")):
+            self._list_at = -math.inf
+        self.status = status
 
     async def _await_turn(self, goal: Goal, now: float) -> None:
         """Raises while another scheduler holds the pool."""
@@ -199,20 +224,18 @@ class Scaler:
 
     async def _report(self, wanted: int, now: float) -> None:
         target, busy = self._within_limits(wanted), self.members.busy_list()
-        if (target, busy) == self._reported and now < self._report_at:
+        if (target, busy) == self._reported and now < self._report_at and not self._must_report:
             return
-        self._reported = None
+        self._reported, self._must_report = None, False
         status = await self.hold.scale(wanted, busy)
         before = self.status or status
         if status["target"] != before["target"]:
             logger.info("The target of pool %s is now %d", status["name"], status["target"])
-        if any(status.get(key) != before.get(key) for key in ("workers", "target", "leaving")):
-            self._list_at = -math.inf
+        self._set_status(status)
         if status["target"] > before["target"] or self._list_at > now:
             self._unlisted_since = now
         if any(entry["reason"] not in ORDINARY_DELAYS for entry in status["shortfall"]):
             self._connections.discount_starts()
-        self.status = status
         self._reported = (target, busy)
         self._report_at = now + self.report_every_s
 
@@ -227,9 +250,30 @@ class Scaler:
         for pod in pods:
             await self._drains.drop(pod)
 
+    def _cancel_drains(self, target: int) -> None:
+        """It helps least to keep a pod that the daemon wants gone."""
+        leavers = {leaver["name"] for leaver in self._leavers()}
+        self._drains.cancel(target - len(self.staying()), last=leavers)
+
+    async def _take_back_recalled(self, now: float) -> None:
+        if self._recalled():
+            # A pod also ends its leaving by being deleted, which only a newer listing shows.
+            await self._refresh(now)
+        for pod in self._recalled():
+            logger.info("Pod %s need not leave after all, and goes back to work", pod)
+            self._drains.put_back(pod)
+
+    def _recalled(self) -> list[str]:
+        due = {leaver["name"] for leaver in self._leavers() if leaver["due"]}
+        return [
+            pod
+            for pod in self._drains.forced
+            if pod not in due and pod in self.members.pods and not self.members.is_deleted(pod)
+        ]
+
     def _drain_leavers(self, target: int, now: float) -> None:
         """To the daemon a replacement works once it runs. Here it must have connected too."""
-        leavers = self.status["leaving"] if self.status else []
+        leavers = self._leavers()
         going = self._drains.leaving
         working = [
             each
