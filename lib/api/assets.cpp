@@ -15,7 +15,14 @@ constexpr std::string_view content_policy =
 constexpr const char* page =
 #include "embedded/status.html.inc"
     ;
+// One module, in one request. status.js comes last, because it never returns.
 constexpr const char* script =
+#include "embedded/status-chart.js.inc"
+#include "embedded/status-elements.js.inc"
+#include "embedded/status-log.js.inc"
+#include "embedded/status-pool.js.inc"
+#include "embedded/status-requests.js.inc"
+#include "embedded/status-words.js.inc"
 #include "embedded/status.js.inc"
     ;
 constexpr const char* style =

@@ -1,0 +1,19 @@
+// The dialog with a worker's log.
+
+const logTimeoutMs = 20000;
+const logLines = 500;
+
+async function showLog(pool, worker) {
+  const dialog = byId("log");
+  const [title, text] = [dialog.querySelector("h2"), dialog.querySelector("pre")];
+  setText(title, worker);
+  setText(text, "Loading");
+  dialog.showModal();
+  const path = `${poolPath(pool)}/workers/${encodeURIComponent(worker)}/logs?tail=${logLines}`;
+  const shown = await request(path, logTimeoutMs)
+    .then(async (reply) => [(await reply.text()) || "It has written nothing."])
+    .catch((error) => [error.message, "fault"]);
+  if (title.textContent !== worker) return;
+  setText(text, ...shown);
+  text.scrollTop = text.scrollHeight;
+}

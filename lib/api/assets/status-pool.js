@@ -1,0 +1,84 @@
+// The card of one pool.
+
+const tableRows = 100;
+const blockOrder = ["failed", "pending", "running", "cancelled", "succeeded"];
+
+function showHeading(card, pool, [badge, tone, why]) {
+  const facts = join(
+    " · ",
+    `${number(pool.workers.running)} running`,
+    pool.owner && `owner ${pool.owner}`,
+    pool.profile ? `profile ${pool.profile}` : `namespace ${pool.namespace}`,
+    pool.mode === "blocks" ? "blocks" : `min ${number(pool.min)}`,
+    `max ${number(pool.max)}`,
+    pool.share !== null && `share ${number(pool.share)}`,
+  );
+  setText(card.querySelector(".name"), pool.name);
+  setText(card.querySelector(".badge"), badge, tone);
+  setText(card.querySelector(".facts"), facts);
+  setText(card.querySelector(".why"), why, tone);
+}
+
+function showStatus(card, pool) {
+  const missing = Math.max(0, pool.target - pool.workers.running);
+  const counts = { ...pool.workers, target: pool.target, busy: pool.busy, missing };
+  const fill = (selector, rows) => fillSection(card.querySelector(selector), rows);
+  setText(card.querySelector(".problem"), pool.problem, "fault");
+  for (const cell of card.querySelectorAll("[data-count]")) setText(cell, number(counts[cell.dataset.count]));
+  fill(".shortfall", pool.shortfall.map(({ reason, workers, message }) => [{ text: reason, tone: reasonTone(reason) }, number(workers), message]));
+  fill(
+    ".failures",
+    pool.failures
+      .toSorted((a, b) => b.time.localeCompare(a.time))
+      .map(({ name, time, reason, exitCode, message }) => [
+        { text: name, logOf: pool.name }, `${span(since(time))} ago`, { text: reason, tone: "fault" }, exitCode, message,
+      ]),
+  );
+  fill(".leaving", pool.leaving.slice(0, tableRows).map((leaver) => leaverRow(pool, leaver)));
+  fill(
+    ".variants",
+    pool.variants.map(({ name, workers, max, reason, message }) => [
+      name, number(workers), number(max), reason ? { text: join(": ", reason, message), tone: "waiting" } : "none lacking",
+    ]),
+  );
+}
+
+// The daemon cuts the list, so a pool's size costs the page nothing.
+async function showWorkers(card, pool) {
+  const { workers, total } = await get(`${poolPath(pool.name)}/workers?limit=${tableRows}`);
+  setText(card.querySelector(".shown"), howMany(workers.length, total));
+  fillSection(card.querySelector(".workers"), workers.map(workerRow));
+}
+
+async function showBlocks(card, pool) {
+  const { blocks } = pool.mode === "blocks" ? await get(`${poolPath(pool.name)}/blocks`) : { blocks: [] };
+  const shown = blocks.toSorted((a, b) => blockOrder.indexOf(a.state) - blockOrder.indexOf(b.state)).slice(0, tableRows);
+  setText(card.querySelector(".blocks h3 span"), howMany(shown.length, blocks.length));
+  fillSection(
+    card.querySelector(".blocks"),
+    shown.map(({ id, state, pod, exitCode, reason }) => [id, { text: state, tone: stateTones[state] }, pod, exitCode, reason]),
+  );
+}
+
+// A pool that cannot answer yet says why in its status, and must not blank the others.
+async function showDetails(card, pool) {
+  if (!card.open) return;
+  showStatus(card, pool);
+  const chart = get(`${poolPath(pool.name)}/history`).then(({ points }) => drawChart(card.querySelector(".chart"), points));
+  await Promise.all([chart, showWorkers(card, pool), showBlocks(card, pool)]).catch((error) => {
+    if (!pool.problem) setText(card.querySelector(".problem"), error.message, "fault");
+  });
+}
+
+function addCard(name) {
+  const card = byId("pool").content.firstElementChild.cloneNode(true);
+  card.dataset.pool = name;
+  for (const table of card.querySelectorAll(".blocks, .workers")) table.hidden = true;
+  card.querySelector("summary").addEventListener("click", () => (card.dataset.chosen = "by hand"));
+  card.addEventListener("toggle", () => {
+    const pool = heard?.pools.find((each) => each.name === name);
+    if (pool) showDetails(card, pool);
+  });
+  cards.set(name, card);
+  return card;
+}

@@ -1,0 +1,66 @@
+// Puts the daemon's answers into words, and touches no element.
+
+const routineReasons = ["Starting", "Paced"];
+const queueReasons = ["Budget", "Gated"];
+const stateTones = { running: "good", pending: "waiting", failed: "fault" };
+
+const number = (value) => value.toLocaleString("en");
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const join = (separator, ...parts) => parts.filter(Boolean).join(separator);
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+const howMany = (shown, total) => (total > shown ? `first ${shown} of ` : "") + number(total);
+
+function span(milliseconds) {
+  const seconds = Math.max(0, milliseconds / 1000);
+  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "m"]].find(([size]) => seconds >= size) ?? [1, "s"];
+  return Math.floor(seconds / size) + unit;
+}
+
+// By the daemon's clock, since the viewer's may be wrong.
+const since = (timestamp) => Date.parse(heard?.time) - Date.parse(timestamp);
+const lastLine = (text) => text.trim().split("\n").at(-1);
+const reasonTone = (reason) => ([...routineReasons, ...queueReasons].includes(reason) ? "waiting" : "fault");
+
+function condition(pool) {
+  const missing = pool.target - pool.workers.running;
+  const causes = pool.shortfall.filter((entry) => !routineReasons.includes(entry.reason));
+  const cause = causes.find((entry) => reasonTone(entry.reason) === "fault") ?? causes[0];
+  const short = cause && [`${number(missing)} missing`, reasonTone(cause.reason), join(": ", cause.reason, lastLine(cause.message))];
+  if (pool.held) return ["On hold", "fault", pool.problem];
+  if (short?.[1] === "fault") return short;
+  if (pool.problem) return [pool.failing ? "Workers keep failing" : "Needs attention", "fault", lastLine(pool.problem)];
+  if (pool.deleting) return ["Being deleted", "waiting"];
+  if (short) return short;
+  if (missing > 0) return ["Growing", "waiting", pool.shortfall[0]?.message];
+  if (missing === 0) return ["At target", "good"];
+  const why = pool.busy > pool.target ? `${number(pool.busy)} busy, and kept until idle` : "the surplus goes once shrinkDelay has passed";
+  return ["Above target", "waiting", why];
+}
+
+function budgetText(budget) {
+  const parts = Object.entries(budget).map(([resource, { used, limit, perUser }]) => {
+    const amount = (value) => (resource === "memory" ? `${number(+(value / 2 ** 30).toFixed(1))} GiB` : number(value));
+    const use = `${resource} ${amount(used)}${limit === null ? "" : ` of ${amount(limit)}`}`;
+    return use + (perUser === null ? "" : ` (${amount(perUser)} for each user)`);
+  });
+  return parts.length ? `Budget: ${parts.join(" · ")}` : "";
+}
+
+function workerRow(worker) {
+  const notes = join(
+    ", ",
+    worker.busy && "busy",
+    worker.outdated && "outdated",
+    worker.variant && `variant ${worker.variant}`,
+    worker.state === "running" && !worker.ready && "not ready",
+    join(": ", worker.reason, worker.message),
+  );
+  const state = { text: worker.state, tone: stateTones[worker.state] };
+  return [{ text: worker.name, logOf: worker.pool }, state, worker.ip, worker.node, span(since(worker.created)), notes];
+}
+
+function leaverRow(pool, { name, reason, deadline, due }) {
+  const when = join(", ", due ? "once it is idle" : "once its replacement works", deadline && `in ${span(-since(deadline))} at the latest`);
+  return [{ text: name, logOf: pool.name }, reason, when];
+}
