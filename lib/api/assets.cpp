@@ -22,6 +22,7 @@ constexpr const char* script =
 #include "embedded/status-log.js.inc"
 #include "embedded/status-pool.js.inc"
 #include "embedded/status-requests.js.inc"
+#include "embedded/status-rows.js.inc"
 #include "embedded/status-words.js.inc"
 #include "embedded/status.js.inc"
     ;

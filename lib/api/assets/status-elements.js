@@ -24,26 +24,43 @@ function fold(cell, text) {
   setText(details.children[1] ?? details.appendChild(document.createElement("div")), text);
 }
 
-// A cell is a value, or `{text, tone}`, or `{text, logOf}` for a worker of that pool.
+// A cell is a value, or `{text, tone}`, or `{text, log: {pool, pod}}` for a link to that log.
 function fillCell(cell, content) {
   if (typeof content === "string" && content.includes("\n")) return fold(cell, content);
-  if (!content?.logOf) return setText(cell, content?.text ?? content, content?.tone);
+  if (!content?.log) return setText(cell, content?.text ?? content, content?.tone);
   const button = childOf(cell, "button");
-  Object.assign(button, { className: "link", title: "Show its log", onclick: () => showLog(content.logOf, content.text) });
+  Object.assign(button, { className: "link", title: "Show its log", onclick: () => showLog(content.log, content.text) });
   setText(button, content.text);
 }
 
+// A node that is moved loses its focus and its scroll, so the others move round the one in use.
+function arrange(parent, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  const inUse = parent.querySelector(":scope > :focus-within") ?? parent.querySelector(":scope > :hover");
+  let next = parent.firstElementChild;
+  for (const node of nodes) {
+    if (node === next || node === inUse) next = node.nextElementSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+// Each row is `{key, cells}`. It keeps its element, and so its focus and folds, while its key lasts.
 function fillSection(section, rows) {
   section.hidden = rows.length === 0;
   const body = section.querySelector("tbody");
   const headings = section.querySelectorAll("th");
-  while (body.rows.length > rows.length) body.deleteRow(-1);
-  rows.forEach((cells, r) => {
-    const row = body.rows[r] ?? body.insertRow();
+  const unclaimed = new Map([...body.rows].map((row) => [row.dataset.key, row]));
+  const elements = rows.map(({ key, cells }) => {
+    const row = unclaimed.get(key) ?? document.createElement("tr");
+    unclaimed.delete(key);
+    row.dataset.key = key;
     cells.forEach((content, c) => {
       const cell = row.cells[c] ?? row.insertCell();
       cell.dataset.heading = headings[c].textContent;
       fillCell(cell, content);
     });
+    return row;
   });
+  arrange(body, elements);
 }

@@ -3,17 +3,17 @@
 const logTimeoutMs = 20000;
 const logLines = 500;
 
-async function showLog(pool, worker) {
+async function showLog({ pool, pod }, name) {
   const dialog = byId("log");
   const [title, text] = [dialog.querySelector("h2"), dialog.querySelector("pre")];
-  setText(title, worker);
+  setText(title, name);
   setText(text, "Loading");
   dialog.showModal();
-  const path = `${poolPath(pool)}/workers/${encodeURIComponent(worker)}/logs?tail=${logLines}`;
+  const path = `${poolPath(pool)}/workers/${encodeURIComponent(pod)}/logs?tail=${logLines}`;
   const shown = await request(path, logTimeoutMs)
     .then(async (reply) => [(await reply.text()) || "It has written nothing."])
     .catch((error) => [error.message, "fault"]);
-  if (title.textContent !== worker) return;
+  if (title.textContent !== name) return;
   setText(text, ...shown);
   text.scrollTop = text.scrollHeight;
 }

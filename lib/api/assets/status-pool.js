@@ -25,22 +25,10 @@ function showStatus(card, pool) {
   const fill = (selector, rows) => fillSection(card.querySelector(selector), rows);
   setText(card.querySelector(".problem"), pool.problem, "fault");
   for (const cell of card.querySelectorAll("[data-count]")) setText(cell, number(counts[cell.dataset.count]));
-  fill(".shortfall", pool.shortfall.map(({ reason, workers, message }) => [{ text: reason, tone: reasonTone(reason) }, number(workers), message]));
-  fill(
-    ".failures",
-    pool.failures
-      .toSorted((a, b) => b.time.localeCompare(a.time))
-      .map(({ name, time, reason, exitCode, message }) => [
-        { text: name, logOf: pool.name }, `${span(since(time))} ago`, { text: reason, tone: "fault" }, exitCode, message,
-      ]),
-  );
+  fill(".shortfall", pool.shortfall.map(shortfallRow));
+  fill(".failures", pool.failures.toSorted((a, b) => b.time.localeCompare(a.time)).map((failure) => failureRow(pool, failure)));
   fill(".leaving", pool.leaving.slice(0, tableRows).map((leaver) => leaverRow(pool, leaver)));
-  fill(
-    ".variants",
-    pool.variants.map(({ name, workers, max, reason, message }) => [
-      name, number(workers), number(max), reason ? { text: join(": ", reason, message), tone: "waiting" } : "none lacking",
-    ]),
-  );
+  fill(".variants", pool.variants.map(variantRow));
 }
 
 // The daemon cuts the list, so a pool's size costs the page nothing.
@@ -54,10 +42,7 @@ async function showBlocks(card, pool) {
   const { blocks } = pool.mode === "blocks" ? await get(`${poolPath(pool.name)}/blocks`) : { blocks: [] };
   const shown = blocks.toSorted((a, b) => blockOrder.indexOf(a.state) - blockOrder.indexOf(b.state)).slice(0, tableRows);
   setText(card.querySelector(".blocks h3 span"), howMany(shown.length, blocks.length));
-  fillSection(
-    card.querySelector(".blocks"),
-    shown.map(({ id, state, pod, exitCode, reason }) => [id, { text: state, tone: stateTones[state] }, pod, exitCode, reason]),
-  );
+  fillSection(card.querySelector(".blocks"), shown.map((block) => blockRow(pool, block)));
 }
 
 // A pool that cannot answer yet says why in its status, and must not blank the others.
@@ -74,7 +59,8 @@ function addCard(name) {
   const card = byId("pool").content.firstElementChild.cloneNode(true);
   card.dataset.pool = name;
   for (const table of card.querySelectorAll(".blocks, .workers")) table.hidden = true;
-  card.querySelector("summary").addEventListener("click", () => (card.dataset.chosen = "by hand"));
+  // A card that someone has touched no longer opens or closes by its place in the list.
+  for (const event of ["click", "focusin"]) card.addEventListener(event, () => (card.dataset.chosen = "by hand"));
   card.addEventListener("toggle", () => {
     const pool = heard?.pools.find((each) => each.name === name);
     if (pool) showDetails(card, pool);

@@ -2,7 +2,6 @@
 
 const routineReasons = ["Starting", "Paced"];
 const queueReasons = ["Budget", "Gated"];
-const stateTones = { running: "good", pending: "waiting", failed: "fault" };
 
 const number = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
@@ -45,22 +44,4 @@ function budgetText(budget) {
     return use + (perUser === null ? "" : ` (${amount(perUser)} for each user)`);
   });
   return parts.length ? `Budget: ${parts.join(" · ")}` : "";
-}
-
-function workerRow(worker) {
-  const notes = join(
-    ", ",
-    worker.busy && "busy",
-    worker.outdated && "outdated",
-    worker.variant && `variant ${worker.variant}`,
-    worker.state === "running" && !worker.ready && "not ready",
-    join(": ", worker.reason, worker.message),
-  );
-  const state = { text: worker.state, tone: stateTones[worker.state] };
-  return [{ text: worker.name, logOf: worker.pool }, state, worker.ip, worker.node, span(since(worker.created)), notes];
-}
-
-function leaverRow(pool, { name, reason, deadline, due }) {
-  const when = join(", ", due ? "once it is idle" : "once its replacement works", deadline && `in ${span(-since(deadline))} at the latest`);
-  return [{ text: name, logOf: pool.name }, reason, when];
 }

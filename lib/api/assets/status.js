@@ -26,18 +26,14 @@ function showSummary(entries) {
 function showCards(entries) {
   const shown = entries.slice(0, poolsShown);
   const names = new Set(shown.map((entry) => entry.pool.name));
-  for (const [name, card] of cards) {
-    if (names.has(name)) continue;
-    card.remove();
-    cards.delete(name);
-  }
-  const list = byId("pools");
-  shown.forEach(({ pool, state, tone }, i) => {
+  for (const name of cards.keys()) if (!names.has(name)) cards.delete(name);
+  const elements = shown.map(({ pool, state, tone }, i) => {
     const card = cards.get(pool.name) ?? addCard(pool.name);
-    if (list.children[i] !== card) list.insertBefore(card, list.children[i] ?? null);
     showHeading(card, pool, state);
     if (!card.dataset.chosen) card.open = entries.length <= poolsOpenAtFirst || (i === 0 && tone === "fault");
+    return card;
   });
+  arrange(byId("pools"), elements);
   byId("more").hidden = entries.length <= poolsShown;
   setText(byId("more"), `Show more of the other ${count(entries.length - shown.length, "pool")}`);
   return Promise.all(shown.map(({ pool }) => showDetails(cards.get(pool.name), pool)));
@@ -48,7 +44,7 @@ async function showFound(search) {
   const lookUp = () => get(`v1/workers?limit=${tableRows}&search=${encodeURIComponent(search)}`);
   const { workers, total, error } = search ? await lookUp().catch((error) => ({ workers: [], error })) : { workers: [] };
   if (byId("search").value.trim() !== search) return;
-  fillSection(section, workers.map((worker) => workerRow(worker).toSpliced(1, 0, worker.pool)));
+  fillSection(section, workers.map(foundRow));
   section.hidden = !search;
   if (search) setText(section.querySelector(".shown"), error?.message ?? `${howMany(workers.length, total)} matching`);
 }
