@@ -80,6 +80,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   }
   out.close(']').member("held", status.held).member("failing", status.failing);
   out.member("problem", status.problem ? unless_empty(status.problem->message) : std::nullopt);
+  if (status.failed_blocks > 0) out.member("failedBlocks", status.failed_blocks);
   write_leaving(out, status);
   write_variants(out, status);
   write_origin(out, pool);

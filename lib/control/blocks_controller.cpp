@@ -129,6 +129,11 @@ Wish BlocksController::wish() const {
   return {0, fixed_pod_count(intent(), state()), wanted, wanted};
 }
 
+void BlocksController::complete(PoolStatus& status) const {
+  for (const auto& [id, block] : intent().blocks)
+    status.failed_blocks += block.state == BlockState::failed ? 1 : 0;
+}
+
 Trouble BlocksController::obstacle(const Health& health) const {
   return obstacle_to_blocks(state(), health);
 }

@@ -20,6 +20,7 @@ class BlocksController final : public PoolController, public BlockRequests {
   [[nodiscard]] std::vector<BlockView> blocks() const override;
 
  private:
+  void complete(PoolStatus& status) const override;
   Instant store_own_changes(Instant now) override;
   Instant expire_leases();
   [[nodiscard]] std::string new_pod_name() const;
