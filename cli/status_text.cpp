@@ -13,6 +13,30 @@
 namespace podpool::cli {
 namespace {
 
+/// The leavers that are in none of the status's counts. An evicted one is terminating.
+std::int64_t uncounted_leavers(const Json& status) {
+  const Json& leaving = value_at(status, "/leaving");
+  const std::int64_t evicted = std::ranges::count_if(
+      leaving, [](const Json& entry) { return text_at(entry, "/reason") == "Evicted"; });
+  return std::ssize(leaving) - std::min(evicted, integer_at(status, "/workers/terminating"));
+}
+
+/// What keeps no worker from coming, but needs someone to look.
+std::vector<std::string> describe_remains(const Json& status) {
+  std::vector<std::string> lines;
+  const std::string name = text_at(status, "/name");
+  if (const auto stuck = integer_at(status, "/stuckTerminating"); stuck > 0) {
+    lines.push_back(fmt::format(
+        "{}: {} stuck terminating; check the node, then `kubectl -n {} delete pod --force NAME`",
+        name, stuck, text_at(status, "/namespace")));
+  }
+  if (const auto failed = integer_at(status, "/failedBlocks"); failed > 0) {
+    lines.push_back(fmt::format("{}: {} block{} failed in the last hour", name, failed,
+                                failed == 1 ? "" : "s"));
+  }
+  return lines;
+}
+
 /// One line for each reason to leave, and for each variant.
 std::vector<std::string> describe_changes(const Json& status) {
   std::vector<std::string> lines;
@@ -54,21 +78,26 @@ std::vector<std::string> describe_obstacles(const Json& status) {
 
 std::string describe_pools(const Json& statuses) {
   if (statuses.empty()) return "No pools.\n";
-  std::vector<Row> rows{
-      {"POOL", "TARGET", "RUNNING", "PENDING", "TERMINATING", "BUSY", "MIN", "MAX"}};
+  std::vector<Row> rows{{"POOL", "TARGET", "RUNNING", "PENDING", "TERMINATING"}};
+  const bool any_leave = std::ranges::any_of(statuses, uncounted_leavers);
+  if (any_leave) rows.front().emplace_back("LEAVING");
+  rows.front().insert(rows.front().end(), {"BUSY", "MIN", "MAX"});
   const auto is_made = [](const Json& status) { return !text_at(status, "/profile").empty(); };
   const bool any_made = std::ranges::any_of(statuses, is_made);
   if (any_made) rows.front().insert(rows.front().end(), {"PROFILE", "OWNER"});
   std::string obstacles;
   for (const Json& status : statuses) {
     Row& row = rows.emplace_back(1, text_at(status, "/name"));
-    for (const char* number : {"/target", "/workers/running", "/workers/pending",
-                               "/workers/terminating", "/busy", "/min", "/max"}) {
-      row.push_back(std::to_string(integer_at(status, number)));
-    }
+    const auto add = [&](std::initializer_list<const char*> numbers) {
+      for (const char* number : numbers) row.push_back(std::to_string(integer_at(status, number)));
+    };
+    add({"/target", "/workers/running", "/workers/pending", "/workers/terminating"});
+    if (any_leave) row.push_back(std::to_string(uncounted_leavers(status)));
+    add({"/busy", "/min", "/max"});
     if (any_made) row.insert(row.end(), {text_at(status, "/profile"), text_at(status, "/owner")});
-    for (const std::string& line : describe_obstacles(status)) obstacles += printable(line) + "\n";
-    for (const std::string& line : describe_changes(status)) obstacles += printable(line) + "\n";
+    for (const auto describe : {describe_obstacles, describe_remains, describe_changes}) {
+      for (const std::string& line : describe(status)) obstacles += printable(line) + "\n";
+    }
     if (const std::string holder = text_at(status, "/holder/caller"); !holder.empty()) {
       obstacles +=
           printable(fmt::format("{}: held by {}", text_at(status, "/name"), holder)) + "\n";

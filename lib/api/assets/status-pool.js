@@ -6,7 +6,7 @@ const blockOrder = ["failed", "pending", "running", "cancelled", "succeeded"];
 function showHeading(card, pool, [badge, tone, why]) {
   const facts = join(
     " · ",
-    `${number(pool.workers.running)} running`,
+    join(", ", `${number(pool.workers.running)} running`, otherPods([pool])),
     pool.owner && `owner ${pool.owner}`,
     pool.profile ? `profile ${pool.profile}` : `namespace ${pool.namespace}`,
     pool.mode === "blocks" ? "blocks" : `min ${number(pool.min)}`,
@@ -21,12 +21,17 @@ function showHeading(card, pool, [badge, tone, why]) {
 
 function showStatus(card, pool) {
   const missing = Math.max(0, pool.target - pool.workers.running);
-  const counts = { ...pool.workers, target: pool.target, busy: pool.busy, missing };
+  const counts = { ...podCounts(pool), target: pool.target, busy: pool.busy, missing };
   const fill = (selector, rows) => fillSection(card.querySelector(selector), rows);
   setText(card.querySelector(".problem"), pool.problem, "fault");
+  // The heading has it already, unless something more pressing has taken its place.
+  const stuck = stuckAdvice(pool);
+  setText(card.querySelector(".stuck"), stuck === condition(pool)[2] ? "" : stuck, "fault");
   for (const cell of card.querySelectorAll("[data-count]")) setText(cell, number(counts[cell.dataset.count]));
   fill(".shortfall", pool.shortfall.map(shortfallRow));
   fill(".failures", pool.failures.toSorted((a, b) => b.time.localeCompare(a.time)).map((failure) => failureRow(pool, failure)));
+  const evicted = pool.leaving.length - counts.leaving;
+  setText(card.querySelector(".leaving h3 span"), join(", ", howMany(tableRows, pool.leaving.length), evicted && `${number(evicted)} counted as terminating`));
   fill(".leaving", pool.leaving.slice(0, tableRows).map((leaver) => leaverRow(pool, leaver)));
   fill(".variants", pool.variants.map(variantRow));
 }
@@ -62,7 +67,7 @@ function addCard(name) {
   // A card that someone has touched no longer opens or closes by its place in the list.
   for (const event of ["click", "focusin"]) card.addEventListener(event, () => (card.dataset.chosen = "by hand"));
   card.addEventListener("toggle", () => {
-    const pool = heard?.pools.find((each) => each.name === name);
+    const pool = poolCalled(name);
     if (pool) showDetails(card, pool);
   });
   cards.set(name, card);

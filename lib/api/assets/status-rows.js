@@ -6,15 +6,17 @@ const logLink = (pool, pod, text = pod) => ({ text, log: { pool, pod } });
 const stateCell = (state) => ({ text: state, tone: stateTones[state] });
 
 function workerRow(worker) {
+  const leaver = poolCalled(worker.pool)?.leaving.find(({ name }) => name === worker.name);
   const notes = join(
     ", ",
+    leaver && `leaving (${leaver.reason})`,
     worker.busy && "busy",
     worker.outdated && "outdated",
     worker.variant && `variant ${worker.variant}`,
     worker.state === "running" && !worker.ready && "not ready",
     join(": ", worker.reason, worker.message),
   );
-  const state = stateCell(worker.state);
+  const state = worker.stuckTerminating ? { text: "stuck terminating", tone: "fault" } : stateCell(worker.state);
   const cells = [logLink(worker.pool, worker.name), state, worker.ip, worker.node, span(since(worker.created)), notes];
   return { key: worker.name, cells };
 }

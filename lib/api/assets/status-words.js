@@ -21,6 +21,36 @@ const since = (timestamp) => Date.parse(heard?.time) - Date.parse(timestamp);
 const lastLine = (text) => text.trim().split("\n").at(-1);
 const reasonTone = (reason) => ([...routineReasons, ...queueReasons].includes(reason) ? "waiting" : "fault");
 
+// Each pod once. The status has leavers and lost workers in none of its counts, except that an
+// evicted one is terminating.
+function podCounts(pool) {
+  const { running, pending, terminating } = pool.workers;
+  const evicted = pool.leaving.filter((leaver) => leaver.reason === "Evicted").length;
+  const leaving = pool.leaving.length - Math.min(evicted, terminating);
+  const lost = pool.shortfall.find((entry) => entry.reason === "NotReady")?.workers ?? 0;
+  return { running, pending, leaving, terminating, lost, pods: running + pending + leaving + terminating + lost };
+}
+
+// The pods of these pools that do not count as running.
+function otherPods(pools) {
+  const counts = pools.map(podCounts);
+  const parts = Object.entries({ pending: "pending", leaving: "leaving", terminating: "terminating", lost: "on lost nodes" })
+    .map(([key, words]) => [sum(counts, (each) => each[key]), words])
+    .map(([total, words]) => total && `${number(total)} ${words}`);
+  return join(", ", ...parts);
+}
+
+function stuckAdvice({ stuckTerminating, namespace }) {
+  if (!stuckTerminating) return "";
+  const fact = `${count(stuckTerminating, "pod")} outlasted the grace period, as happens on a dead node.`;
+  return `${fact} Check the node; then clear a pod with: kubectl -n ${namespace} delete pod --force NAME`;
+}
+
+function lastFailure({ failures: [latest] }) {
+  return latest && join(": ", `The last pod to fail, ${span(since(latest.time))} ago`, latest.reason, lastLine(latest.message));
+}
+
+// The most pressing thing about a pool, as `[badge, tone, why]`.
 function condition(pool) {
   const missing = pool.target - pool.workers.running;
   const causes = pool.shortfall.filter((entry) => !routineReasons.includes(entry.reason));
@@ -29,7 +59,9 @@ function condition(pool) {
   if (pool.held) return ["On hold", "fault", pool.problem];
   if (short?.[1] === "fault") return short;
   if (pool.problem) return [pool.failing ? "Workers keep failing" : "Needs attention", "fault", lastLine(pool.problem)];
+  if (pool.stuckTerminating) return [`${number(pool.stuckTerminating)} stuck terminating`, "fault", stuckAdvice(pool)];
   if (pool.deleting) return ["Being deleted", "waiting"];
+  if (pool.failedBlocks) return [`${count(pool.failedBlocks, "block")} failed`, "fault", lastFailure(pool)];
   if (short) return short;
   if (missing > 0) return ["Growing", "waiting", pool.shortfall[0]?.message];
   if (missing === 0) return ["At target", "good"];

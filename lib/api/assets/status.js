@@ -8,12 +8,15 @@ const cards = new Map();
 let heard = null; // The last list of pools, and when it came.
 let poolsShown = poolsAtATime;
 
+const poolCalled = (name) => heard?.pools.find((pool) => pool.name === name);
+
 function showSummary(entries) {
   const troubled = entries.filter((entry) => entry.tone === "fault").length;
   const pools = entries.map((entry) => entry.pool);
   const calm = pools.length ? "No pool needs attention" : "There is no pool, or this token reaches none";
   const verdict = troubled ? `${count(troubled, "pool")} need${troubled === 1 ? "s" : ""} attention` : calm;
-  const workers = `${count(sum(pools, (pool) => pool.workers.running), "worker")} running, ${number(sum(pools, (pool) => pool.target))} wanted`;
+  const running = `${count(sum(pools, (pool) => pool.workers.running), "worker")} running`;
+  const workers = join(", ", running, otherPods(pools), `${number(sum(pools, (pool) => pool.target))} wanted`);
   byId("summary").hidden = false;
   setText(byId("verdict"), verdict, troubled ? "fault" : "good");
   setText(byId("totals"), `${count(pools.length, "pool")} · ${workers}`);
