@@ -10,7 +10,7 @@ async function showLog({ pool, pod }, name) {
   setText(text, "Loading");
   dialog.showModal();
   const path = `${poolPath(pool)}/workers/${encodeURIComponent(pod)}/logs?tail=${logLines}`;
-  const shown = await request(path, logTimeoutMs)
+  const shown = await request(path, AbortSignal.timeout(logTimeoutMs))
     .then(async (reply) => [(await reply.text()) || "It has written nothing."])
     .catch((error) => [error.message, "fault"]);
   if (title.textContent !== name) return;

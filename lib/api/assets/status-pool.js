@@ -56,7 +56,7 @@ async function showDetails(card, pool) {
   showStatus(card, pool);
   const chart = get(`${poolPath(pool.name)}/history`).then(({ points }) => drawChart(card.querySelector(".chart"), points));
   await Promise.all([chart, showWorkers(card, pool), showBlocks(card, pool)]).catch((error) => {
-    if (!pool.problem) setText(card.querySelector(".problem"), error.message, "fault");
+    if (!pool.problem && !(error instanceof Throttled)) setText(card.querySelector(".problem"), error.message, "fault");
   });
 }
 

@@ -1,6 +1,7 @@
 // The list of pools, and its refresh. assets.cpp serves status-*.js and this file as one module.
 
 const refreshMs = 2000;
+const typingPauseMs = 200;
 const poolsAtATime = 50;
 const poolsOpenAtFirst = 3;
 
@@ -47,7 +48,8 @@ async function showFound(search) {
   const lookUp = () => get(`v1/workers?limit=${tableRows}&search=${encodeURIComponent(search)}`);
   const { workers, total, error } = search ? await lookUp().catch((error) => ({ workers: [], error })) : { workers: [] };
   if (byId("search").value.trim() !== search) return;
-  fillSection(section, workers.map(foundRow));
+  if (!(error instanceof Throttled) || section.dataset.search !== search) fillSection(section, workers.map(foundRow));
+  section.dataset.search = search;
   section.hidden = !search;
   if (search) setText(section.querySelector(".shown"), error?.message ?? `${howMany(workers.length, total)} matching`);
 }
@@ -95,6 +97,7 @@ async function refresh() {
   } catch (error) {
     if (error instanceof NeedsToken) return askForToken(error.message).then(refresh);
     const age = heard && `What is shown is ${span(performance.now() - heard.at)} old.`;
+    if (error instanceof Throttled) return setText(byId("connection"), join(" ", `${error.message}.`, age), "waiting");
     setText(byId("connection"), join(" ", `No answer, trying again: ${error.message}.`, age), "fault");
     document.title = "⚠ no answer · podpool";
     document.body.classList.add("stale");
@@ -102,7 +105,12 @@ async function refresh() {
 }
 
 byId("sign-in").addEventListener("submit", (event) => event.preventDefault());
-byId("search").addEventListener("input", show);
+// Each search asks anew for every open card, so it waits for a pause in the typing.
+let typing;
+byId("search").addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(show, typingPauseMs);
+});
 byId("more").addEventListener("click", () => {
   poolsShown += poolsAtATime;
   show();
@@ -115,5 +123,5 @@ byId("forget").addEventListener("click", () => {
 // A tab in the background asks rarely, and only so that its title stays true.
 for (;;) {
   if (!document.hidden || !heard || performance.now() - heard.at > 15 * refreshMs) await refresh();
-  await new Promise((resolve) => setTimeout(resolve, refreshMs));
+  await sleep(refreshMs);
 }
