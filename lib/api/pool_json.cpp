@@ -36,6 +36,7 @@ void write_leaving(JsonWriter& out, const PoolStatus& status) {
     out.member("due", leave.phase == LeavePhase::due).close('}');
   }
   out.close(']').member("queuedToLeave", status.queued_to_leave);
+  if (status.busy_terminating > 0) out.member("busyTerminating", status.busy_terminating);
 }
 
 void write_variants(JsonWriter& out, const PoolStatus& status) {
@@ -84,7 +85,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   write_leaving(out, status);
   write_variants(out, status);
   write_origin(out, pool);
-  out.member("stuckTerminating", status.counts.stuck_terminating);
+  if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);
   out.member("share", pool.state().allowance().share);
   if (const auto& holder = status.holder) {
     out.key("holder").open('{').member("caller", holder->caller);
@@ -103,7 +104,8 @@ void write_worker(JsonWriter& out, const PoolController& pool, const Worker& wor
   out.member("ready", worker.occupies() && !worker.is_retired() && pod.ready);
   out.member("busy",
              worker.is_busy() && (worker.is_leaving() || (!worker.is_terminating() && pod.live())));
-  out.member("outdated", worker.outdated).member("stuckTerminating", worker.stuck_terminating);
+  out.member("outdated", worker.outdated);
+  if (worker.stuck_terminating) out.member("stuckTerminating", true);
   out.member("reason", is_hidden ? name_of(cause.reason) : unless_empty(pod.reason));
   out.member("message", unless_empty(cause.message)).member("exitCode", pod.exit_code);
   out.member("variant", unless_empty(pod.variant)).member("pool", pool.spec().name);

@@ -103,6 +103,7 @@ PoolStatus status_of(const PoolState& state, int target, const Health& health,
   if (!status.problem && !is_told) status.problem = failure;
   for (const Worker* worker : state.roster().leaving()) {
     status.leaving.push_back({worker->pod.name, state.leave_of(*worker)});
+    if (worker->is_busy() && !worker->occupies()) ++status.busy_terminating;
   }
   return status;
 }

@@ -45,8 +45,9 @@ struct PoolStatus {
   std::vector<Shortfall> shortfall;  // Adds up to max(0, target - running).
   std::vector<Leaver> leaving;
   int queued_to_leave = 0;
-  int failed_blocks = 0;  // Of those that are remembered.
-  int below_share = 0;    // Pods of its fair share for which there is no room.
+  int busy_terminating = 0;  // Evicted, and working on.
+  int failed_blocks = 0;     // Of those that are remembered.
+  int below_share = 0;       // Pods of its fair share for which there is no room.
   std::vector<VariantStatus> variants;
   std::optional<Holder> holder;
   std::optional<Trouble> problem;
