@@ -93,7 +93,9 @@ std::string describe_pools(const Json& statuses) {
     };
     add({"/target", "/workers/running", "/workers/pending", "/workers/terminating"});
     if (any_leave) row.push_back(std::to_string(uncounted_leavers(status)));
-    add({"/busy", "/min", "/max"});
+    row.push_back(
+        std::to_string(integer_at(status, "/busy") + integer_at(status, "/busyTerminating")));
+    add({"/min", "/max"});
     if (any_made) row.insert(row.end(), {text_at(status, "/profile"), text_at(status, "/owner")});
     for (const auto describe : {describe_obstacles, describe_remains, describe_changes}) {
       for (const std::string& line : describe(status)) obstacles += printable(line) + "\n";

@@ -21,7 +21,7 @@ function showHeading(card, pool, [badge, tone, why]) {
 
 function showStatus(card, pool) {
   const missing = Math.max(0, pool.target - pool.workers.running);
-  const counts = { ...podCounts(pool), target: pool.target, busy: pool.busy, missing };
+  const counts = { ...podCounts(pool), target: pool.target, busy: pool.busy + (pool.busyTerminating ?? 0), missing };
   const fill = (selector, rows) => fillSection(card.querySelector(selector), rows);
   setText(card.querySelector(".problem"), pool.problem, "fault");
   // The heading has it already, unless something more pressing has taken its place.
