@@ -24,12 +24,12 @@ function fold(cell, text) {
   setText(details.children[1] ?? details.appendChild(document.createElement("div")), text);
 }
 
-// A cell is a value, or `{text, tone}`, or `{text, log: {pool, pod}}` for a link to that log.
+// A cell is a value, or `{text, tone}`, or `{text, logOf}` for a pod of that pool.
 function fillCell(cell, content) {
   if (typeof content === "string" && content.includes("\n")) return fold(cell, content);
-  if (!content?.log) return setText(cell, content?.text ?? content, content?.tone);
+  if (!content?.logOf) return setText(cell, content?.text ?? content, content?.tone);
   const button = childOf(cell, "button");
-  Object.assign(button, { className: "link", title: "Show its log", onclick: () => showLog(content.log, content.text) });
+  Object.assign(button, { className: "link", title: "Show its log", onclick: () => showLog(content.logOf, content.text) });
   setText(button, content.text);
 }
 

@@ -82,12 +82,12 @@ async function readLog(path, cursor, view, closed) {
   }
 }
 
-async function showLog({ pool, pod }, name) {
+async function showLog(pool, pod) {
   const dialog = byId("log");
   const [state, view] = [byId("log-state"), dialog.querySelector("pre")];
   const closing = new AbortController();
   dialog.addEventListener("close", () => closing.abort(), { once: true });
-  setText(dialog.querySelector("h2"), name);
+  setText(dialog.querySelector("h2"), pod);
   setText(state, "Loading");
   view.replaceChildren();
   dialog.showModal();

@@ -2,7 +2,7 @@
 
 const stateTones = { running: "good", pending: "waiting", failed: "fault" };
 
-const logLink = (pool, pod, text = pod) => ({ text, log: { pool, pod } });
+const logLink = (pool, pod) => ({ text: pod, logOf: pool });
 const stateCell = (state) => ({ text: state, tone: stateTones[state] });
 
 function workerRow(worker) {
@@ -47,5 +47,5 @@ function variantRow({ name, workers, max, reason, message }) {
 }
 
 function blockRow(pool, { id, state, pod, exitCode, reason }) {
-  return { key: id, cells: [logLink(pool.name, pod, id), stateCell(state), pod, exitCode, reason] };
+  return { key: id, cells: [id, stateCell(state), logLink(pool.name, pod), exitCode, reason] };
 }
