@@ -36,6 +36,7 @@ def test_an_evicted_worker_is_held_while_it_is_busy_through_a_restart(ns, serve)
         entry = until(lambda: leaving(pool).get(pod))
         assert entry["reason"] == "Evicted"
         pool.settle(1, terminating=1)
+        assert (pool.status()["busy"], pool.status()["busyTerminating"]) == (0, 1)
         daemon.kill()
         daemon.start()
         assert until(lambda: leaving(pool).get(pod)) == entry

@@ -15,49 +15,6 @@ MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
 SLEEPERS = {"max": 10, "worker": {"command": ["sleep", "600"]}}
 
 
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, daemon):
-        self.browser.get_log("browser")
-        self.browser.get(daemon.url)
-
-    def texts(self, selector):
-        """Of the visible matches, read in one step so that no refresh falls between them."""
-        script = """return [...document.querySelectorAll(arguments[0])]
-            .filter((node) => node.checkVisibility()).map((node) => node.textContent)"""
-        return self.browser.execute_script(script, selector)
-
-    def expect(self, selector, *texts):
-        def shown():
-            assert self.texts(selector) == list(texts)
-            return True
-
-        until(shown, what=selector)
-
-    def is_on_first_screen(self, selector):
-        script = """const box = document.querySelector(arguments[0]).getBoundingClientRect();
-            return box.top >= 0 && box.bottom <= innerHeight && box.right <= innerWidth"""
-        return self.browser.execute_script(script, selector)
-
-    def search(self, text):
-        self.find("#search").clear()
-        self.find("#search").send_keys(text)
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-
-@pytest.fixture(scope="module")
-def page():
-    from support.browser import start_chromium  # The sanitizer run has no Selenium.
-
-    browser = start_chromium()
-    yield Page(browser)
-    browser.quit()
-
-
 @pytest.fixture
 def phone(page):
     size = {"width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": False}
