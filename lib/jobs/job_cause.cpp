@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "io/pending.hpp"
 #include "jobs/job_watch.hpp"
+#include "jobs/volcano_gang.hpp"
+#include "jobs/volcano_index.hpp"
 #include "kube/calls.hpp"
 #include "kube/pod_decoder.hpp"
 #include "kube/pod_events.hpp"
@@ -37,6 +39,21 @@ std::string describe_failure(const Pod& pod) {
   return joined(fmt::format("pod {} failed{}", pod.name, code), kube::explain(pod));
 }
 
+bool waits_by_itself(const Pod& pod) {
+  return pod.live() && pod.phase == Phase::pending && !waits_for_its_gang(pod);
+}
+
+/// Volcano prints the API server's refusal of a pod as a Go value, with the words far inside.
+std::string without_go_syntax(std::string_view event) {
+  constexpr std::string_view start = R"(Status:"Failure", Message:")";
+  const std::size_t at = event.find(start);
+  if (at == event.npos) return std::string(event);
+  event.remove_prefix(at + start.size());
+  std::string words(event.substr(0, event.find(R"(", Reason:)")));
+  std::erase(words, '\\');
+  return words;
+}
+
 void set_cause(JobRecord& job, const Trouble& cause) {
   job.reason = name_of(cause.reason);
   job.message = cause.message;
@@ -58,34 +75,30 @@ void see_past_sidecars(JobRecord& job, const std::vector<Pod>& pods) {
       "the command has ended, but a sidecar keeps its pod running until the job is deleted";
 }
 
-Async<std::vector<Pod>> pods_of(kube::Cluster cluster, JobRecord job) {
+Async<std::vector<Pod>> pods_of(kube::Cluster cluster, JobRecord job, std::string selector,
+                                int limit) {
   kube::Call call{.verb = "list",
                   .target = kube::pods.path(job.address.namespace_name),
                   .timeout = explain_patience};
-  net::add_query(call.target, "labelSelector", job.pod_selector());
-  net::add_query(call.target, "limit", std::to_string(max_pods_read));
+  net::add_query(call.target, "labelSelector", selector);
+  net::add_query(call.target, "limit", std::to_string(limit));
   const auto reply = co_await cluster.client->send(std::move(call));
   auto page = kube::decode_pod_page(reply ? *reply : "", container_named(job.container));
   co_return page ? std::move(page->pods) : std::vector<Pod>();
 }
 
 /// Volcano says there why a gang does not fit, or is not let out of its queue.
-Async<std::optional<Trouble>> cause_in_pod_group(kube::Cluster cluster, JobRecord job) {
+Async<ApiResult<std::optional<Trouble>>> ask_pod_group(kube::Cluster cluster, JobRecord job) {
   const std::string name = job.address.name + "-" + job.uid;
   kube::Call call{.verb = "get",
                   .target = pod_groups.path(job.address.namespace_name, name),
                   .timeout = explain_patience};
   const auto group = co_await cluster.client->send_for_json(std::move(call));
-  if (!group) co_return std::nullopt;
-  // A condition stays true after it has ceased to hold.
-  if (text_at(*group, "/status/phase") == "Running") co_return std::nullopt;
-  for (const Json& condition : value_at(*group, "/status/conditions")) {
-    if (text_at(condition, "/type") == "Unschedulable" && text_at(condition, "/status") == "True") {
-      co_return Trouble{Reason::unschedulable,
-                        joined(text_at(condition, "/reason"), text_at(condition, "/message"))};
-    }
-  }
-  co_return std::nullopt;
+  if (!group) co_return group.error();
+  if (!is_queued(*group)) co_return cause_in_pod_group(*group, Json());
+  call = kube::events_call(job.address.namespace_name, text_at(*group, "/metadata/uid"));
+  const auto events = co_await cluster.client->send_for_json(std::move(call));
+  co_return cause_in_pod_group(*group, events ? *events : Json());
 }
 
 Async<std::optional<Trouble>> cause_of_wait(kube::Cluster cluster, JobRecord job, Pod pod) {
@@ -99,18 +112,46 @@ Async<std::optional<Trouble>> cause_of_wait(kube::Cluster cluster, JobRecord job
 
 Async<std::optional<Trouble>> hidden_cause(kube::Cluster cluster, JobRecord job,
                                            std::vector<Pod> pods) {
+  // Volcano repeats the PodGroup's condition in an Event of the job's, also of a healthy one.
+  bool heed_echo = !job.finished() && cluster.runtime->wall_time() - job.created >= overdue_after;
   if (job.address.engine == Engine::volcano && !job.finished()) {
-    auto cause = co_await cause_in_pod_group(cluster, job);
-    if (cause) co_return cause;
+    const auto cause = co_await ask_pod_group(cluster, job);
+    if (cause && *cause) co_return *cause;
+    if (cause || !pods.empty()) heed_echo = false;
   }
-  const auto pod = std::ranges::find_if(
-      pods, [](const Pod& each) { return each.live() && each.phase == Phase::pending; });
+  const auto pod = std::ranges::find_if(pods, waits_by_itself);
   if (pod != pods.end() && !job.finished()) co_return co_await cause_of_wait(cluster, job, *pod);
+  const std::string filter = heed_echo ? job.uid : job.uid + ",reason!=PodGroupPending";
   const auto answer =
-      co_await cluster.client->send(kube::events_call(job.address.namespace_name, job.uid));
-  const auto cause = answer ? kube::cause_in_events(answer) : std::nullopt;
+      co_await cluster.client->send(kube::events_call(job.address.namespace_name, filter));
+  auto cause = answer ? kube::cause_in_events(answer) : std::nullopt;
+  if (cause) cause->message = without_go_syntax(cause->message);
   // Volcano tells why it gave up in Events that are not warnings.
   co_return cause && (is_fault(cause->reason) || job.finished()) ? cause : std::nullopt;
+}
+
+Async<JobRecord> with_cause(kube::Cluster cluster, JobRecord job) {
+  const auto pods = co_await pods_of(cluster, job, job.pod_selector(), max_pods_read);
+  if (explain_by_pods(job, pods)) co_return job;
+  const auto cause = co_await hidden_cause(cluster, job, pods);
+  if (cause && job.finished()) {
+    job.message = cause->message;
+  } else if (cause) {
+    set_cause(job, *cause);
+  }
+  co_return job;
+}
+
+/// Only the pods that Volcano makes tell how old it is.
+Async<JobRecord> with_index_warning(kube::Cluster cluster, JobRecord job) {
+  const std::string selector = fmt::format("{},!{}", job.pod_selector(), volcano_index_key);
+  const auto unnumbered = co_await pods_of(cluster, job, selector, 1);
+  if (unnumbered.empty()) co_return job;
+  job.reason = "NoJobIndex";
+  job.message =
+      "Volcano before 1.9 puts no number in JOB_INDEX; read VC_TASK_INDEX, or start the command "
+      "with `env JOB_INDEX=$(JOB_INDEX)`";
+  co_return job;
 }
 
 }  // namespace
@@ -130,7 +171,7 @@ bool explain_by_pods(JobRecord& job, const std::vector<Pod>& pods) {
   if (live_in(Phase::running) > 0) job.state = JobState::running;
   if (!job.reason.empty()) return true;
   const auto is_stuck = [](const Pod& pod) {
-    return pod.live() && pod.phase == Phase::pending && is_fault(pod.waiting);
+    return waits_by_itself(pod) && is_fault(pod.waiting);
   };
   if (const auto pod = std::ranges::find_if(pods, is_stuck); pod != pods.end()) {
     set_cause(job, {pod->waiting, kube::explain(*pod)});
@@ -148,15 +189,10 @@ bool explain_by_pods(JobRecord& job, const std::vector<Pod>& pods) {
 }
 
 Async<JobRecord> explained(kube::Cluster cluster, JobRecord job) {
-  if (job.state == JobState::succeeded || job.deleting) co_return job;
-  const std::vector<Pod> pods = co_await pods_of(cluster, job);
-  if (explain_by_pods(job, pods)) co_return job;
-  const auto cause = co_await hidden_cause(cluster, job, pods);
-  if (cause && job.finished()) {
-    job.message = cause->message;
-  } else if (cause) {
-    set_cause(job, *cause);
-  }
+  if (job.deleting) co_return job;
+  if (job.state != JobState::succeeded) job = co_await with_cause(cluster, job);
+  if (job.needs_new_volcano && job.reason.empty() && job.message.empty())
+    job = co_await with_index_warning(cluster, job);
   co_return job;
 }
 

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "input/names.hpp"
+#include "jobs/volcano_index.hpp"
 #include "net/crypto.hpp"
 #include "pods/pod_builder.hpp"
 
@@ -62,8 +63,8 @@ void add_variables(Json& container, std::string_view key, std::int64_t items) {
   container["env"] = std::move(env);
 }
 
-void add_index(const JobSpec& spec, Json& container) {
-  Json& env = container["env"];
+void add_index(const JobSpec& spec, Json& pod) {
+  Json& env = worker_container(pod)["env"];
   const auto is_index = [](const Json& entry) { return text_at(entry, "/name") == "JOB_INDEX"; };
   if (std::ranges::any_of(env, is_index)) return;
   Json index{{"name", "JOB_INDEX"}};
@@ -72,9 +73,10 @@ void add_index(const JobSpec& spec, Json& container) {
   } else {
     index["valueFrom"]["fieldRef"]["fieldPath"] = fmt::format(
         "metadata.annotations['{}']",
-        is_indexed(spec) ? "batch.kubernetes.io/job-completion-index" : "volcano.sh/task-index");
+        is_indexed(spec) ? "batch.kubernetes.io/job-completion-index" : volcano_index_key);
   }
   env.insert(env.begin(), std::move(index));
+  if (spec.engine == Engine::volcano && spec.replicas > 1) pass_index_on_any_volcano(pod);
 }
 
 /// A proxy that never exits would keep the job from finishing. Older Istio reads the annotation.
@@ -173,7 +175,7 @@ std::string input_hash_of(const JobSpec& spec, Json job, const std::string& plai
 void add_conveniences(const JobSpec& spec, Json& job) {
   const bool is_batch = spec.engine == Engine::batch;
   Json& pod = is_batch ? job["template"] : job["tasks"][0]["template"];
-  add_index(spec, worker_container(pod));
+  add_index(spec, pod);
   keep_last_words(pod);
   opt_out_of_istio(pod);
   if (is_indexed(spec)) job["completionMode"] = "Indexed";

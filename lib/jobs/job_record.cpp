@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "jobs/volcano_index.hpp"
 #include "pool/pod_marks.hpp"
 
 namespace podpool::jobs {
@@ -82,7 +83,9 @@ JobRecord read_job_record(Engine engine, const Json& object) {
   } else {
     read_volcano_state(object, job);
     job.replicas = integer_at(object, "/spec/tasks/0/replicas");
-    read_containers(value_at(object, "/spec/tasks/0/template"), job);
+    const Json& pod = value_at(object, "/spec/tasks/0/template");
+    read_containers(pod, job);
+    job.needs_new_volcano = needs_new_volcano(pod);
   }
   if (job.deleting && !job.finished()) job.reason = "Deleting";
   return job;

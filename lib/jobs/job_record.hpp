@@ -41,9 +41,10 @@ struct JobRecord {
   std::string message;
   bool deleting = false;
   std::int64_t replicas = 1;
-  std::string container;      // The one that does the work, whatever is injected beside it.
-  bool has_helpers = false;   // Its template has other containers, which may be worth waiting for.
-  std::string template_name;  // These three are empty unless podpool submitted it.
+  std::string container;     // The one that does the work, whatever is injected beside it.
+  bool has_helpers = false;  // Its template has other containers, which may be worth waiting for.
+  bool needs_new_volcano = false;  // For JOB_INDEX.
+  std::string template_name;       // These three are empty unless podpool submitted it.
   std::string key;
   std::string input_hash;
 

@@ -137,7 +137,8 @@ def test_no_ones_service_or_config_map_is_given_to_volcano(ns, job, tmp_path):
     }
 
 
-def test_a_gang_that_does_not_fit_and_a_failure_are_explained(ns, job, tmp_path):
+def submit_with_group(ns, job):
+    """Gives the record of the example job, and its PodGroup."""
     groups = (
         json.dumps(STAND_IN)
         .replace("batch.volcano", "scheduling.volcano")
@@ -150,20 +151,100 @@ def test_a_gang_that_does_not_fit_and_a_failure_are_explained(ns, job, tmp_path)
         "podgroups",
     )
     install(ns.cluster, json.dumps(STAND_IN))
-    arguments = "submit", "-f", EXAMPLE, "--key", "a"
-    record = json.loads(job(*arguments, "-o", "json").stdout)
-    path, name = f"{GROUP_API}/namespaces/{ns.name}/podgroups", f"train-a-{record['uid']}"
+    record = json.loads(job("submit", "-f", EXAMPLE, "--key", "a", "-o", "json").stdout)
     group = {
         "apiVersion": GROUP_API.removeprefix("/apis/"),
         "kind": "PodGroup",
-        "metadata": {"name": name},
+        "metadata": {"name": f"train-a-{record['uid']}"},
+        "spec": {"queue": "default"},
     }
-    assert ns.cluster.request("POST", path, group).ok
+    path = f"{GROUP_API}/namespaces/{ns.name}/podgroups"
+    return record, ns.cluster.request("POST", path, group).ok["metadata"]
+
+
+def set_verdict(ns, group, phase, message):
     condition = {"type": "Unschedulable", "status": "True", "reason": "NotEnoughResources"}
-    condition["message"] = "2/2 tasks in gang unschedulable"
-    assert ns.cluster.request(
-        "PATCH", f"{path}/{name}/status", {"status": {"conditions": [condition]}}
-    ).ok
+    status = {"phase": phase, "conditions": [condition | {"message": message}]}
+    path = f"{GROUP_API}/namespaces/{ns.name}/podgroups/{group['name']}/status"
+    assert ns.cluster.request("PATCH", path, {"status": status}).ok
+
+
+def add_event(ns, about, type, reason, message):
+    involved = {"namespace": ns.name, "name": about["name"], "uid": about["uid"]}
+    event = {"metadata": {"name": reason.lower()}, "involvedObject": involved}
+    ns.create("events", event | {"type": type, "reason": reason, "message": message})
+
+
+def test_a_gang_without_pods_is_in_trouble_only_if_it_is_refused(ns, job):
+    """In the words of Volcano's controller and scheduler of May 2023."""
+
+    def why():
+        (record,) = json.loads(job("list", "-o", "json").stdout)
+        return record.get("reason"), record.get("message")
+
+    record, group = submit_with_group(ns, job)
+    verdict = "4/0 tasks in gang unschedulable: pod group is not ready, 4 minAvailable"
+    set_verdict(ns, group, "Pending", verdict)
+    add_event(ns, group, "Normal", "Unschedulable", "resource in cluster is overused")
+    echo = f"PodGroup {ns.name}:train-a unschedule,reason: {verdict}"
+    add_event(ns, record, "Warning", "PodGroupPending", echo)
+    assert why() == ("Unschedulable", "it waits in queue default: resource in cluster is overused")
+
+    set_verdict(ns, group, "Inqueue", verdict)
+    assert why() == (None, None)
+
+    refusal = 'pods "train-a-worker-0" is forbidden: exceeded quota: q, requested: pods=1'
+    dump = (
+        "Error creating pods: [failed to create pod train-a-worker-0, err: &errors.StatusError{"
+        f'ErrStatus:v1.Status{{Status:"Failure", Message:{json.dumps(refusal)}, '
+        'Reason:"Forbidden", Code:403}}]'
+    )
+    add_event(ns, record, "Warning", "FailedCreate", dump)
+    assert why() == ("QuotaExceeded", refusal)
+
+
+@pytest.mark.parametrize("is_new", [False, True], ids=["before 1.9", "from 1.9"])
+def test_job_index_is_right_or_loud(ns, job, tmp_path, is_new):
+    install(ns.cluster, json.dumps(STAND_IN))
+    program = ["awk", 'BEGIN {print ENVIRON["JOB_INDEX"]}']
+    commands = {
+        "shell": ["sh", "-c", "echo $JOB_INDEX"],
+        "argument": ["echo", "$(JOB_INDEX)"],
+        "env": ["env", "JOB_INDEX=$(JOB_INDEX)", *program],
+        "program": program,
+    }
+    for key, command in commands.items():
+        worker = {"image": "busybox:1", "command": command}
+        file = tmp_path / "parts.yaml"
+        file.write_text(json.dumps({"engine": "volcano", "replicas": 2, "worker": worker}))
+        assert job("submit", "-f", file, "--key", key).returncode == 0
+        made = ns.cluster.request("GET", f"{API}/namespaces/{ns.name}/jobs/parts-{key}").ok
+        # What Volcano adds to the template for the second replica.
+        pod = made["spec"]["tasks"][0]["template"]
+        pod["metadata"]["name"] = f"parts-{key}-worker-1"
+        pod["metadata"]["labels"]["volcano.sh/job-name"] = f"parts-{key}"
+        pod["spec"]["containers"][0]["env"].append({"name": "VC_TASK_INDEX", "value": "1"})
+        for place in ("labels", "annotations") if is_new else ():
+            pod["metadata"][place]["volcano.sh/task-index"] = "1"
+        ns.create("pods", pod)
+    until(lambda: {pod["status"]["phase"] for pod in ns.pods().values()} == {"Succeeded"})
+
+    reasons = {
+        each["key"]: each.get("reason") for each in json.loads(job("list", "-o", "json").stdout)
+    }
+    for key in commands:
+        index = kubectl("-n", ns.name, "logs", f"parts-{key}-worker-1")
+        if is_new or key != "program":
+            assert (index, reasons[key]) == ("1\n", None)
+        else:
+            assert "use-VC_TASK_INDEX" in index and reasons[key] == "NoJobIndex"
+
+
+def test_a_gang_that_does_not_fit_and_a_failure_are_explained(ns, job, tmp_path):
+    _, group = submit_with_group(ns, job)
+    arguments = "submit", "-f", EXAMPLE, "--key", "a"
+    verdict = "2/2 tasks in gang unschedulable: pod group is not ready, 2 Pending, 2 minAvailable"
+    set_verdict(ns, group, "Inqueue", verdict)
     assert "2/2 tasks in gang unschedulable" in job("list").stdout
 
     with Background(tmp_path, "job", *arguments, "--wait", "-n", ns.name) as waiting:

@@ -6,6 +6,7 @@
 #include "input/names.hpp"
 #include "jobs/job_cause.hpp"
 #include "jobs/job_submit.hpp"
+#include "jobs/volcano_index.hpp"
 
 namespace podpool::jobs {
 namespace {
@@ -160,6 +161,33 @@ TEST(VolcanoJob, HasSharedMemoryPluginsAndNoSidecar) {
   const Json& pod = job["spec"]["tasks"][0]["template"];
   EXPECT_EQ(pod["metadata"]["annotations"]["sidecar.istio.io/inject"], "false");
   EXPECT_EQ(at(pod, "/spec/volumes/0/emptyDir"), R"({"medium":"Memory","sizeLimit":"2Gi"})");
+}
+
+Json volcano_pod(const std::string& worker) {
+  return manifest_of("{engine: volcano, replicas: 2, worker: {image: i, " + worker +
+                     "}}")["spec"]["tasks"][0]["template"];
+}
+
+TEST(VolcanoJob, ChangesACommandOnlyWhereAnyImageCanRunIt) {
+  const auto words = [](const std::string& worker, const std::string& key) {
+    return value_at(volcano_pod(worker), "/spec/containers/0/" + key);
+  };
+  EXPECT_EQ(words("command: [/bin/bash, run.sh]", "command").size(), 6U);
+  EXPECT_EQ(words("args: [sh, -c, run]", "args").size(), 7U);
+  EXPECT_EQ(to_text(words("args: [bash]", "args")), R"(["bash"])");
+  EXPECT_EQ(to_text(words("command: [train, sh]", "command")), R"(["train","sh"])");
+  EXPECT_EQ(to_text(words("args: ['$$$(JOB_INDEX)', '$$(JOB_INDEX)$']", "args")),
+            R"json(["$$$(VC_TASK_INDEX)","$$(JOB_INDEX)$"])json");
+  EXPECT_EQ(words("command: [sh, x], env: {JOB_INDEX: mine}", "command").size(), 2U);
+}
+
+TEST(VolcanoJob, KnowsWhichPodsAnOldVolcanoLeavesWithoutAnIndex) {
+  for (const char* worker :
+       {"command: [train]", "cpu: 1", "command: [sh, x], env: {RANK: $(JOB_INDEX)}"})
+    EXPECT_TRUE(needs_new_volcano(volcano_pod(worker))) << worker;
+  for (const char* worker :
+       {"command: [sh, x]", "args: [$(JOB_INDEX), $$(JOB_INDEX)]", "env: {JOB_INDEX: mine}"})
+    EXPECT_FALSE(needs_new_volcano(volcano_pod(worker))) << worker;
 }
 
 TEST(JobSpec, ErrorsNameThePlaceAndTheCause) {
