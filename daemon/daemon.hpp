@@ -45,7 +45,7 @@ class Daemon {
   cli::ConfigSource source_;
   Config config_;
   Metrics metrics_;
-  api::AccessControl access_;
+  api::AccessControl access_{loop_};
   api::JobCatalog jobs_;
   std::unique_ptr<Backend> cluster_backend_;
   std::unique_ptr<LocalBackend> local_backend_;

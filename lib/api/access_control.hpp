@@ -35,6 +35,8 @@ struct Identity {
 /// Checks tokens; or, where none are configured, that the caller is not a foreign web page.
 class AccessControl {
  public:
+  explicit AccessControl(Runtime& runtime) : hub_(runtime) {}
+
   /// Reads the token files. One that cannot be read admits nobody.
   void configure(const Config& config);
 

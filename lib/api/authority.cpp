@@ -59,6 +59,16 @@ std::optional<net::Response> refuse_by_owner(const Route& route, const Call& cal
   return no_such_pool(call.parameters.front());
 }
 
+std::optional<Owner> limited_caller(const Route& route, const Call& call) {
+  if (call.grants.empty() || std::ranges::any_of(call.grants, &Grant::is_unlimited))
+    return std::nullopt;
+  const Grant& grant = call.grants.front();
+  if (!grant.pools) return Owner{Owner::Kind::user, grant.user};
+  if (route.access == Access::pool)
+    return Owner{Owner::Kind::configuration, call.parameters.front()};
+  return Owner{Owner::Kind::configuration, grant.pools->empty() ? "" : *grant.pools->begin()};
+}
+
 void note_call(const Route& route, const Call& call) {
   PoolController* pool = pool_of(route, call);
   if (pool == nullptr || !pool->spec().origin) return;

@@ -13,6 +13,9 @@ std::optional<net::Response> refuse_by_token(const Route& route, const Call& cal
 /// What only the leader can, which knows who owns each pool. Another's pool is not found.
 std::optional<net::Response> refuse_by_owner(const Route& route, const Call& call);
 
+/// Whose share of the daemon the call uses. An operator's token has no limit.
+std::optional<Owner> limited_caller(const Route& route, const Call& call);
+
 /// A call by its owner, or one that changes it, keeps a pool from expiring.
 void note_call(const Route& route, const Call& call);
 

@@ -129,9 +129,10 @@ Result<Dispatcher::Admitted, net::Response> Dispatcher::admit(const net::Request
   return admitted;
 }
 
-Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitted) {
+Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitted,
+                                                                std::string peer) {
   std::string token = std::exchange(admitted->hub_token, std::string());
-  const auto user = co_await access_.hub().user_of(std::move(token));
+  const auto user = co_await access_.hub().user_of(std::move(token), peer);
   if (!user) {
     // The caller may well be the pool's owner, who must lose nothing by the hub's outage.
     PoolController* pool = is_about_a_pool(*admitted->route)
@@ -140,9 +141,31 @@ Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitt
     if (pool != nullptr && pool->spec().origin) pool->note_outage();
     co_return problem(503, "cannot ask JupyterHub whose token this is: " + user.error().message);
   }
-  if (!user->has_value()) co_return problem(401, "the token is not valid");
+  if (!user->has_value()) {
+    admitted->answer_delay = access_.hub().on_refused(peer);
+    co_return problem(401, "the token is not valid");
+  }
   admitted->call.grants.push_back({.user = user->value_or("")});
   co_return refuse_by_token(*admitted->route, admitted->call);
+}
+
+Async<std::optional<net::Response>> Dispatcher::wait_for_share(Admitted* admitted, Owner caller) {
+  using Limiter = CallLimiter<Owner>;
+  const Duration wait = services_.instance.fleet()->limiter().wait_for(caller);
+  if (wait > Limiter::longest_wait) {
+    admitted->answer_delay = 1s;
+    co_return too_many_calls(wait - Limiter::longest_wait);
+  }
+  const Duration cost =
+      admitted->cost == Cost::heavy ? call_cost::heavy_call : call_cost::light_call;
+  charge(caller, cost + call_cost::of_text(admitted->weight));
+  admitted->caller = std::move(caller);
+  if (wait > 0s) co_await sleep_for(wait);
+  co_return std::nullopt;
+}
+
+void Dispatcher::charge(const Owner& caller, Duration cost) {
+  if (Fleet* fleet = services_.instance.fleet()) fleet->limiter().charge(caller, cost);
 }
 
 std::optional<net::Response> Dispatcher::screen(const net::Request& head) {
@@ -165,27 +188,30 @@ Async<net::Response> Dispatcher::handle(net::Request request) {
     co_return admitted.error();
   }
   const std::string_view path = admitted->route->path;
-  net::Response response = co_await answer(std::move(*admitted), std::move(request));
+  net::Response response = co_await answer(&*admitted, std::move(request));
+  if (admitted->caller) charge(*admitted->caller, call_cost::of_text(response.body.size()));
+  if (admitted->answer_delay > 0s) co_await sleep_for(admitted->answer_delay);
   response.keep_alive = keeps_connection(services_.instance.leadership().role, response.status);
   services_.metrics.on_http_request(path, response.status, real_now() - started);
   co_return response;
 }
 
-Async<net::Response> Dispatcher::answer(Admitted admitted, net::Request request) {
+Async<net::Response> Dispatcher::answer(Admitted* admitted, net::Request request) {
   const auto weight = weigh_body(request.body);
   if (!weight) co_return problem(400, weight.error().message);
+  admitted->weight = *weight;
   Throttle::Reservation memory;
   if (*weight > Throttle::light_bytes) {
-    admitted.cost = Cost::heavy;
+    admitted->cost = Cost::heavy;
     memory = throttle_.reserve(*weight);
     if (!memory) co_return too_busy();
   }
-  auto response = co_await route(&admitted, &request);
-  if (!response) response = refuse_by_owner(*admitted.route, admitted.call);
+  auto response = co_await route(admitted, &request);
+  if (!response) response = refuse_by_owner(*admitted->route, admitted->call);
   if (response) co_return std::move(*response);
-  note_call(*admitted.route, admitted.call);
-  admitted.call.body = std::move(request.body);
-  co_return co_await admitted.route->handler(std::move(admitted.call));
+  note_call(*admitted->route, admitted->call);
+  admitted->call.body = std::move(request.body);
+  co_return co_await admitted->route->handler(std::move(admitted->call));
 }
 
 Leadership Dispatcher::leadership_for(const Admitted& admitted) const {
@@ -226,7 +252,13 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
     if (step == Step::refuse) co_return unserved(routing, services_.instance);
     // The leader alone asks, so that it learns of a hub that is down.
     if (step == Step::answer_here && !admitted->hub_token.empty()) {
-      auto refusal = co_await identify_by_hub(admitted);
+      auto refusal = co_await identify_by_hub(admitted, request->peer);
+      if (refusal) co_return refusal;
+      continue;
+    }
+    auto caller = limited_caller(*admitted->route, admitted->call);
+    if (step == Step::answer_here && caller && !admitted->caller) {
+      auto refusal = co_await wait_for_share(admitted, std::move(*caller));
       if (refusal) co_return refusal;
       continue;
     }

@@ -24,16 +24,22 @@ class Dispatcher final : public net::RequestHandler {
     const Route* route = nullptr;
     Call call;
     Cost cost = Cost::light;
-    std::string hub_token;  // Until JupyterHub has said whose it is.
+    std::string hub_token;        // Until JupyterHub has said whose it is.
+    std::size_t weight = 0;       // Of its body.
+    std::optional<Owner> caller;  // Once it has been charged for.
+    Duration answer_delay{};      // Slows down a caller who repeats what is refused.
   };
 
   Result<Admitted, net::Response> admit(const net::Request& request);
-  Async<net::Response> answer(Admitted admitted, net::Request request);
+  Async<net::Response> answer(Admitted* admitted, net::Request request);
   [[nodiscard]] Leadership leadership_for(const Admitted& admitted) const;
   /// The leader's answer or a refusal; or nothing, once this replica is to answer.
   Async<std::optional<net::Response>> route(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has a grant.
-  Async<std::optional<net::Response>> identify_by_hub(Admitted* admitted);
+  Async<std::optional<net::Response>> identify_by_hub(Admitted* admitted, std::string peer);
+  /// A refusal; or nothing, once the caller has waited for its share.
+  Async<std::optional<net::Response>> wait_for_share(Admitted* admitted, Owner caller);
+  void charge(const Owner& caller, Duration cost);
   Async<net::NetResult<net::Response>> forward(const LeaderAddress& leader,
                                                const net::Request& request);
 

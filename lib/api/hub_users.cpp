@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "input/names.hpp"
+#include "io/pending.hpp"
 
 namespace podpool::api {
 namespace {
@@ -19,8 +20,7 @@ constexpr Duration memory_of_failure = 1s;
 constexpr Duration hub_timeout = 5s;
 constexpr std::size_t max_remembered = 10'000;
 constexpr std::size_t max_token_length = 1024;
-// A hub serves one request at a time, and must not be flooded through us.
-constexpr int max_open_questions = 8;
+constexpr Duration cost_of_refusal = 200ms;
 
 HubUsers::Answer read_user(const net::Response& response) {
   std::optional<std::string> nobody;
@@ -60,28 +60,32 @@ bool HubUsers::could_know(std::string_view token) const {
          std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
 }
 
-void HubUsers::Hub::make_room(Instant now) {
+void HubUsers::Hub::make_room() {
   if (questions.size() < max_remembered) return;
   // Strangers' tokens must not push out the users'.
-  std::erase_if(questions, [&](const auto& entry) {
-    const auto& answer = entry.second->answer;
-    return answer && (entry.second->good_until <= now || !*answer || !**answer);
+  std::erase_if(questions, [](const auto& entry) {
+    return entry.second->answer && entry.second->last_user.empty();
   });
   if (questions.size() > max_remembered * 9 / 10) questions.clear();
 }
 
-Async<HubUsers::Answer> HubUsers::user_of(std::string token) {
+Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer) {
   const std::shared_ptr<Hub> hub = hub_;
   if (!hub) co_return std::optional<std::string>();
-  hub->make_room(real_now());
+  hub->make_room();
   std::shared_ptr<Question>& known = hub->questions[net::sha256(token)];
   const bool is_new = !known || known->good_until <= real_now();
   // Should the asker be cancelled, the question lapses.
-  if (is_new)
-    known = std::make_shared<Question>(Question{.good_until = real_now() + 3 * hub_timeout});
+  if (is_new) {
+    known = std::make_shared<Question>(Question{.last_user = known ? known->last_user : "",
+                                                .good_until = real_now() + 3 * hub_timeout});
+  }
   const std::shared_ptr<Question> question = known;
   if (is_new) {
-    const Answer answer = co_await ask(hub, std::move(token));
+    std::string flow =
+        question->last_user.empty() ? std::move(peer) : "user " + question->last_user;
+    const Answer answer = co_await ask(hub, std::move(token), std::move(flow));
+    if (answer) question->last_user = answer->value_or("");
     question->answer = answer;
     question->good_until = real_now() + memory_of(answer);
     question->answered.notify_all();
@@ -93,18 +97,18 @@ Async<HubUsers::Answer> HubUsers::user_of(std::string token) {
   co_return question->answer.value_or(Error{"it is slow to answer"});
 }
 
-Async<HubUsers::Answer> HubUsers::ask(std::shared_ptr<Hub> hub, std::string token) {
-  const Instant deadline = real_now() + hub_timeout;
-  while (hub->open >= max_open_questions) {
-    const bool woken = co_await hub->has_room.wait_until(deadline);
-    if (!woken) co_return Error{"too many tokens are waiting to be checked"};
-  }
-  ++hub->open;
-  const auto leave = [](Hub* left) {
-    --left->open;
-    left->has_room.notify_all();
-  };
-  const std::unique_ptr<Hub, decltype(leave)> place(hub.get(), leave);
+Duration HubUsers::on_refused(const std::string& peer) {
+  refusals_.charge(peer, cost_of_refusal, decltype(refusals_)::longest_wait);
+  return refusals_.wait_for(peer);
+}
+
+Async<HubUsers::Answer> HubUsers::ask(std::shared_ptr<Hub> hub, std::string token,
+                                      std::string flow) {
+  const Pending<FairQueue::Turn> pending;
+  turns_.wait(flow, real_now() + hub_timeout, pending.callback());
+  const auto turn = co_await pending.take_by(never);
+  if (!turn || !*turn) co_return Error{"too many tokens are waiting to be checked"};
+
   net::Request request{.target = "/user"};
   request.headers.add("Authorization", "token " + token);
   const net::SendOptions options{hub_timeout};

@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/fair_queue.hpp"
 #include "base/result.hpp"
+#include "budget/call_limiter.hpp"
 #include "net/crypto.hpp"
 #include "net/http_client.hpp"
 
@@ -17,14 +19,24 @@ class HubUsers {
   /// The user's name, nothing if the token is no user's, or why the hub could not say.
   using Answer = Result<std::optional<std::string>>;
 
+  explicit HubUsers(Runtime& runtime) : turns_(runtime, turn_limits), refusals_(runtime) {}
+
   /// With no URL there is no hub.
   void configure(const std::string& url);
 
   [[nodiscard]] bool could_know(std::string_view token) const;
-  Async<Answer> user_of(std::string token);
+  /// `peer` is where the request came from.
+  Async<Answer> user_of(std::string token, std::string peer);
+  /// Notes that a token was nobody's. Returns how long to keep that from the caller, so that one
+  /// who tries many cannot take the hub from the rest.
+  Duration on_refused(const std::string& peer);
 
  private:
+  // A hub serves one request at a time, and must not be flooded through us.
+  static constexpr FairQueue::Limits turn_limits{.slots = 8, .reserved = 4};
+
   struct Question {
+    std::string last_user;  // Whose the token was when it was last anyone's.
     std::optional<Answer> answer;
     Instant good_until = never;
     Condition answered;
@@ -33,17 +45,17 @@ class HubUsers {
   struct Hub {
     std::shared_ptr<net::HttpClient> client;
     std::map<net::Digest, std::shared_ptr<Question>> questions;
-    int open = 0;
-    Condition has_room;
     bool is_failing = false;
 
-    void make_room(Instant now);
+    void make_room();
   };
 
-  static Async<Answer> ask(std::shared_ptr<Hub> hub, std::string token);
+  Async<Answer> ask(std::shared_ptr<Hub> hub, std::string token, std::string flow);
 
   std::string url_;
   std::shared_ptr<Hub> hub_;
+  FairQueue turns_;
+  CallLimiter<std::string> refusals_;  // By peer.
 };
 
 }  // namespace podpool::api

@@ -19,15 +19,24 @@ net::Response json_response(std::string body, int status) {
   return response;
 }
 
-net::Response problem(int status, std::string_view detail) {
+net::Response problem(int status, std::string_view detail, Duration retry_after) {
   std::string body = fmt::format(R"({{"type":"about:blank","title":"{}","status":{},"detail":)",
                                  net::status_phrase(status), status);
   append_json_string(body, detail);
   net::Response response = text_response(body + "}\n", "application/problem+json");
   response.status = status;
   if (status == 401) response.headers.add("WWW-Authenticate", "Bearer");
-  if (status == 429 || status == 503) response.headers.add("Retry-After", "1");
+  if (status == 429 || status == 503) {
+    response.headers.add(
+        "Retry-After",
+        std::to_string(std::chrono::ceil<std::chrono::seconds>(retry_after).count()));
+  }
   return response;
+}
+
+net::Response too_many_calls(Duration retry_after) {
+  return problem(429, "this caller has used far more than its share of the daemon; call less often",
+                 retry_after);
 }
 
 net::Response problem(const Refusal& refusal) {

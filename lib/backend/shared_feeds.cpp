@@ -16,6 +16,9 @@ constexpr std::size_t max_latecomers = 8;
 // Longer than a watch can lag unnoticed.
 constexpr Duration leaver_memory = 5min;
 
+// So that a user who keeps making and losing a pool does not cause a list each time.
+constexpr Duration time_open_after_last_pool = 1min;
+
 PodQuery query_of(const PoolSpec& spec) {
   return {spec.namespace_name, spec.selector.text(), container_named(spec.container)};
 }
@@ -25,7 +28,7 @@ PodQuery query_of(const PoolSpec& spec) {
 /// One namespace's feed. It keeps no pods: only which pool each belongs to.
 class SharedFeeds::Router final : private PodListener {
  public:
-  /// A pool's place. The router lives as long as any does.
+  /// A pool's place.
   class Seat final : public PodFeed {
    public:
     Seat(std::shared_ptr<Router> router, const PoolSpec& its_spec, PodListener& its_listener)
@@ -67,6 +70,8 @@ class SharedFeeds::Router final : private PodListener {
   void remove(const Seat& seat) {
     for (Seats* seats : {&newcomers_, &latecomers_, &served_}) seats->erase(seat.spec.name);
     if (seat.may_leave_pods) left_at_[seat.spec.name] = runtime_.now();
+    close_at_ = runtime_.now() + (seat.may_leave_pods ? 0s : time_open_after_last_pool);
+    if (served_.empty() && latecomers_.empty()) alarm_->ring_by(close_at_);
   }
 
   /// Whether the pool has pods that went by unheard, or may have some that are yet to show.
@@ -77,6 +82,10 @@ class SharedFeeds::Router final : private PodListener {
   void seat_newcomers() {
     std::erase_if(left_at_,
                   [&](const auto& entry) { return entry.second + leaver_memory < runtime_.now(); });
+    if (served_.empty() && latecomers_.empty() && newcomers_.empty()) {
+      if (runtime_.now() < close_at_) return alarm_->ring_by(close_at_);
+      return close();
+    }
     const auto is_late = [&](const auto& entry) { return needs_a_list(entry.first); };
     const auto late = static_cast<std::size_t>(std::ranges::count_if(newcomers_, is_late));
     if (!feed_ || latecomers_.size() + late > max_latecomers) return start_over();
@@ -90,6 +99,13 @@ class SharedFeeds::Router final : private PodListener {
         catch_up(seat->listener);
       }
     }
+  }
+
+  void close() {
+    feed_.reset();
+    trouble_.reset();
+    homes_ = {};
+    pod_counts_.clear();
   }
 
   void start_over() {
@@ -193,17 +209,22 @@ class SharedFeeds::Router final : private PodListener {
   PodCounts pod_counts_;  // By pool, served or not.
   // By the hash of the uid. It shows which pool loses a pod that is relabelled.
   std::unordered_map<std::size_t, PodCounts::iterator> homes_;
+  Instant close_at_;
   Stage stage_ = Stage::opening;
   std::optional<Trouble> trouble_;
   std::unique_ptr<PodFeed> feed_;
 };
 
+SharedFeeds::SharedFeeds(Runtime& runtime, OpenFeed open)
+    : runtime_(runtime), open_(std::move(open)) {}
+
+SharedFeeds::~SharedFeeds() = default;
+
 std::unique_ptr<PodFeed> SharedFeeds::open(const PoolSpec& spec, PodListener& listener) {
   if (spec.selector != default_selector(spec.name)) return open_(query_of(spec), listener);
-  std::weak_ptr<Router>& known = routers_[spec.namespace_name];
-  auto router = known.lock();
-  if (!router) known = router = std::make_shared<Router>(runtime_, open_, spec.namespace_name);
-  return std::make_unique<Router::Seat>(std::move(router), spec, listener);
+  std::shared_ptr<Router>& router = routers_[spec.namespace_name];
+  if (!router) router = std::make_shared<Router>(runtime_, open_, spec.namespace_name);
+  return std::make_unique<Router::Seat>(router, spec, listener);
 }
 
 }  // namespace podpool

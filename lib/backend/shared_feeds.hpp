@@ -17,7 +17,8 @@ using OpenFeed = std::function<std::unique_ptr<PodFeed>(PodQuery, PodListener&)>
 /// A listener cannot tell that from a feed of its own, which a custom selector still gets.
 class SharedFeeds {
  public:
-  SharedFeeds(Runtime& runtime, OpenFeed open) : runtime_(runtime), open_(std::move(open)) {}
+  SharedFeeds(Runtime& runtime, OpenFeed open);
+  ~SharedFeeds();
 
   std::unique_ptr<PodFeed> open(const PoolSpec& spec, PodListener& listener);
 
@@ -26,7 +27,7 @@ class SharedFeeds {
 
   Runtime& runtime_;
   OpenFeed open_;
-  std::map<std::string, std::weak_ptr<Router>> routers_;  // By namespace.
+  std::map<std::string, std::shared_ptr<Router>> routers_;  // By namespace.
 };
 
 }  // namespace podpool

@@ -7,23 +7,11 @@
 #include <vector>
 
 #include "budget/budget.hpp"
+#include "pool/owner.hpp"
 
 /// Divides the budget between pools, by dominant resource: each next pod goes to the owner who has
 /// the smallest part of the resource that they use most of, and within that owner likewise.
 namespace podpool {
-
-struct Owner {
-  enum class Kind : std::uint8_t {
-    configuration,  // Each of its pools is an owner, named for the pool.
-    nobody,         // All the pools that callers with no user name have made.
-    user,
-  };
-
-  Kind kind = Kind::configuration;
-  std::string name;
-
-  auto operator<=>(const Owner&) const = default;
-};
 
 /// How many pods a pool would have, if those of each tier were granted. No pool gets any of a later
 /// tier while another could have one of an earlier.

@@ -13,7 +13,8 @@ std::string Permission::text() const {
 
 bool is_optional(const Permission& permission) {
   return permission.resource == "pods/log" || permission.resource == "podgroups" ||
-         (permission.resource == "events" && permission.verb == "list");
+         (permission.resource == "events" &&
+          (permission.verb == "list" || permission.verb == "watch"));
 }
 
 std::vector<Permission> needed_permissions(const Config& config) {
@@ -31,7 +32,9 @@ std::vector<Permission> needed_permissions(const Config& config) {
     need(pool.namespace_name, {"list", "watch", "create", "delete"}, "", "pods");
     need(pool.namespace_name, {"get"}, "", "pods/log");
     need(pool.namespace_name, {"create", "patch", "list"}, "", "events");
-    if (pool.policy.drain_timeout) need(pool.namespace_name, {"get", "create"}, "", "pods/exec");
+    if (!pool.policy.drain_timeout) return;
+    need(pool.namespace_name, {"get", "create"}, "", "pods/exec");
+    need(pool.namespace_name, {"watch"}, "", "events");
   };
 
   for (const PoolSpec& pool : config.pools) {

@@ -24,8 +24,10 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
              std::function<std::optional<Trouble>()> lack_of_authority)
     : spec_(spec),
       enforcer_(runtime, spec.budget),
+      limiter_(runtime),
       stalls_(runtime),
-      context_{runtime, backend, metrics, enforcer_, stalls_, std::move(lack_of_authority)},
+      context_{
+          runtime, backend, metrics, enforcer_, limiter_, stalls_, std::move(lack_of_authority)},
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
       finder_(runtime, backend.open_registry(), spec,
               {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); },

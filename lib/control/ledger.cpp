@@ -90,6 +90,7 @@ void Ledger::stage() {
   client_.tidy(staged_);
   ++staged_.serial;
   attempt_ = encode_intent(staged_);
+  client_.on_write_begun(attempt_->size());
   write();
 }
 

@@ -32,6 +32,7 @@ class Ledger {
     virtual void tidy(Intent& intent) = 0;
     /// A load ended, well or not. `adopted` if it brought an Intent other than ours.
     virtual void on_loaded(bool adopted) = 0;
+    virtual void on_write_begun(std::size_t bytes) = 0;
     virtual void on_committed() = 0;
   };
 

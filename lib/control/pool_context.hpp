@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/runtime.hpp"
+#include "budget/call_limiter.hpp"
 #include "budget/enforcer.hpp"
 #include "control/silence.hpp"
 #include "metrics/metrics.hpp"
@@ -18,6 +19,7 @@ struct PoolContext {
   Backend& backend;
   Metrics& metrics;
   BudgetEnforcer& enforcer;
+  CallLimiter<Owner>& limiter;
   StallDetector& stalls;
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;

@@ -15,12 +15,6 @@ namespace {
 
 constexpr Duration own_change_retry = 1s;
 
-Owner owner_of(const PoolSpec& spec) {
-  if (!spec.origin) return {Owner::Kind::configuration, spec.name};
-  const std::string& user = spec.origin->order.owner;
-  return {user.empty() ? Owner::Kind::nobody : Owner::Kind::user, user};
-}
-
 }  // namespace
 
 PoolController::PoolController(PoolContext& context, PoolSpec spec, PoolFacts::Source source,
@@ -64,7 +58,8 @@ void PoolController::note_outage() {
 }
 
 void PoolController::end() {
-  if (has_own_record()) feed_->on_pool_ended();
+  if (state_->listed() && !state_->roster().has_pods() && state_->launches().size() == 0)
+    feed_->on_pool_ended();
   ended_ = true;
 }
 
@@ -215,6 +210,13 @@ void PoolController::on_loaded(bool adopted) {
   mark_dirty();
 }
 
+void PoolController::on_write_begun(std::size_t bytes) {
+  stored_bytes_ = bytes;
+  const Duration cost = call_cost::of_state(bytes);
+  if (own_change_after_ != never) return context_.limiter.charge(owner_of(spec_), cost);
+  context_.limiter.charge(owner_of(spec_), cost, call_cost::longest_wait_for_pool);
+}
+
 void PoolController::on_committed() {
   note_record();
   on_intent_changed(Writer::this_one);
@@ -249,7 +251,10 @@ void PoolController::submit_own_change(std::function<bool(Intent&)> apply,
   own_change_after_ = never;
   ledger_.submit({std::move(apply),
                   [this, on_stored = std::move(on_stored)](const std::optional<Trouble>& trouble) {
-                    own_change_after_ = context_.runtime.now() + (trouble ? own_change_retry : 0s);
+                    // A large state takes in many small changes at a time.
+                    const Duration pause =
+                        trouble ? own_change_retry : call_cost::of_state(stored_bytes_);
+                    own_change_after_ = context_.runtime.now() + pause;
                     if (trouble) outages_.note();
                     if (!trouble) on_stored();
                     mark_dirty();
@@ -283,8 +288,15 @@ void PoolController::act(Instant now) {
   carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
   if (current == PoolPhase::active) review_expected_requests(now);
+  watch_for_stops();
   look_up_cause(now);
   pass_alarm_->ring_by(plan.next_pass);
+}
+
+void PoolController::watch_for_stops() {
+  if (!spec_.policy.drain_timeout || spec_.policy.mode != PoolMode::replicas)
+    return stopped_workers_.reset();
+  if (!stopped_workers_) stopped_workers_.emplace(context_, spec_, state_->roster(), *writer_);
 }
 
 void PoolController::report_to_budget() {

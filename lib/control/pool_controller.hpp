@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "budget/expected_requests.hpp"
 #include "control/ledger.hpp"
 #include "control/pool_context.hpp"
 #include "control/pool_reporter.hpp"
 #include "control/pool_requests.hpp"
+#include "control/stopped_workers.hpp"
 #include "pods/pool_spec.hpp"
 #include "pool/history.hpp"
 #include "pool/phase.hpp"
@@ -114,6 +116,7 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] std::optional<Trouble> lack_of_authority() const override;
   void tidy(Intent& intent) override;
   void on_loaded(bool adopted) override;
+  void on_write_begun(std::size_t bytes) override;
   void on_committed() override;
 
   [[nodiscard]] PoolFacts facts() const;
@@ -124,6 +127,7 @@ class PoolController : private PodListener, private Ledger::Client {
   void heard_from_watch();
   void run_pass();
   void act(Instant now);
+  void watch_for_stops();
   void report_to_budget();
   [[nodiscard]] bool is_wanting_pods() const { return wish().useful > state_->committed(); }
 
@@ -152,11 +156,13 @@ class PoolController : private PodListener, private Ledger::Client {
   std::unique_ptr<Alarm> pass_alarm_;
   BudgetEnforcer::Account account_;
   ExpectedRequests expected_{spec_};
+  std::optional<StoppedWorkers> stopped_workers_;  // While its pods get the drain hook.
   Outages outages_;
   std::function<void()> after_pass_;
   std::optional<Trouble> watch_trouble_;
   std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.
   Instant own_change_after_;               // `never` while one is under way.
+  std::size_t stored_bytes_ = 0;
   PoolFacts::Source source_;
   bool started_ = false;
   bool ended_ = false;

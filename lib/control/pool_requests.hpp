@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "pool/blocks/records.hpp"
-#include "pool/replicas/leaving.hpp"
+#include "pool/replicas/drain.hpp"
 #include "pool/replicas/requests.hpp"
 
 /// What a pool may be able to do for its callers. A route asks the pool for the one that it needs.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.hpp"
+#include "pool/replicas/leaving.hpp"
 #include "pool/replicas/planner.hpp"
 
 namespace podpool {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.hpp"
+#include "pods/secrets.hpp"
 
 namespace podpool {
 
@@ -14,6 +15,9 @@ UserPool::UserPool(PoolContext& context, PoolController& pool, std::function<voi
     : context_(context),
       pool_(pool),
       on_ended_(std::move(on_ended)),
+      secrets_(pool.phase() != PoolPhase::claiming && has_secrets(pool.spec())
+                   ? SecretsAre::stored
+                   : SecretsAre::absent),
       expiry_timer_(pool.outages()),
       alarm_(context.runtime.make_alarm([this] { advance(); })) {
   pool_.after_each_pass([this] { advance(); });
@@ -22,6 +26,7 @@ UserPool::UserPool(PoolContext& context, PoolController& pool, std::function<voi
 UserPool::~UserPool() {
   pool_.after_each_pass(nullptr);
   pool_.turn_callers_away();
+  answer_withdrawn();
   for (const auto& entry : claims_) {
     entry.second(Refusal{.message = "this replica stopped running the pool"});
   }
@@ -45,15 +50,42 @@ void UserPool::claim(Secrets secrets, OnAnswer<Claim> reply) {
     if (trouble) return settle_claim(number, Refusal{.message = trouble->message});
     if (phase == PoolPhase::deleting) return settle_claim(number, pool_.refusal().value());
     if (secrets.empty()) return settle_claim(number, *outcome);
-    pool_.store().store_secrets(
-        secrets, [this] { return may_write(); },
-        [=, this](const WriteResult& result) {
-          if (result.outcome == WriteOutcome::done) return settle_claim(number, *outcome);
-          settle_claim(number, Refusal{.message = "cannot store the pool's secrets: " +
-                                                  result.trouble.message});
-        });
+    // An earlier leader made the record, and may have stored them too.
+    if (*outcome == Claim::existed && claims_taken_ == 1) secrets_ = SecretsAre::stored;
+    store_secrets(number, secrets, *outcome);
   };
   pool_.ledger().submit({apply, std::move(done)});
+}
+
+void UserPool::store_secrets(std::uint64_t number, const Secrets& secrets, Claim outcome) {
+  const auto done = [=, this](const WriteResult& result) {
+    if (result.outcome == WriteOutcome::done) {
+      secrets_ = SecretsAre::stored;
+      return settle_claim(number, outcome);
+    }
+    if (result.outcome == WriteOutcome::uncertain)
+      secrets_ = std::max(secrets_, SecretsAre::in_doubt);
+    const Refusal refusal{.message = "cannot store the pool's secrets: " + result.trouble.message};
+    const bool is_lasting =
+        result.outcome == WriteOutcome::refused && !is_transient(result.trouble.reason);
+    if (is_lasting && secrets_ != SecretsAre::stored && claims_.size() == 1)
+      return withdraw(number, refusal);
+    settle_claim(number, refusal);
+  };
+  pool_.store().store_secrets(secrets, [this] { return may_write(); }, done);
+}
+
+/// Its workers could never start, and its caller is told that there is no pool. The answer waits
+/// until that is so, or a repeat would hear that the pool is being deleted, and not the cause.
+void UserPool::withdraw(std::uint64_t number, const Refusal& refusal) {
+  withdrawn_.emplace_back([reply = claims_.extract(number).mapped(), refusal] { reply(refusal); });
+  answer_withdrawn_by_ = std::min(answer_withdrawn_by_, context_.runtime.now() + Ledger::patience);
+  end([this](const std::optional<Refusal>& /*failure*/) { wake(); });
+}
+
+void UserPool::answer_withdrawn() {
+  answer_withdrawn_by_ = never;
+  for (const auto& answer : std::exchange(withdrawn_, {})) answer();
 }
 
 void UserPool::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome) {
@@ -71,6 +103,8 @@ void UserPool::end(std::function<void(std::optional<Refusal>)> reply) {
 }
 
 void UserPool::advance() {
+  if (context_.runtime.now() >= answer_withdrawn_by_) answer_withdrawn();
+  alarm_->ring_by(answer_withdrawn_by_);
   const PoolPhase phase = pool_.phase();
   if (phase == PoolPhase::claiming || phase == PoolPhase::name_taken) {
     if (claims_.empty()) finish();
@@ -108,23 +142,36 @@ Instant UserPool::erase(Instant now) {
   }
   if (now < state.doubt_ends_at()) return state.doubt_ends_at();
   if (!pool_.ledger().at_rest()) return now + 100ms;
-  if (!pool_.ledger().has_stored()) {
+  if (secrets_ == SecretsAre::absent && !pool_.ledger().has_stored()) {
     finish();
     return never;
   }
   retry_at_ = never;
-  const auto done = [this](const WriteResult& result) {
-    if (result.outcome == WriteOutcome::done) return finish();
-    retry_at_ = context_.runtime.now() + backoff_.next(context_.runtime.random());
-    if (result.outcome == WriteOutcome::conflict) pool_.ledger().reload();
-    if (result.failed()) {
-      log::warn("cannot delete a pool's state",
-                {{"pool", pool_.spec().name}, {"error", result.trouble.message}});
-    }
-    wake();
-  };
-  pool_.store().erase(pool_.ledger().version(), [this] { return may_write(); }, done);
+  const Permit permit = [this] { return may_write(); };
+  if (secrets_ != SecretsAre::absent) {
+    pool_.store().erase_secrets(permit, [this](const WriteResult& result) {
+      if (result.outcome != WriteOutcome::done) return on_erase_failed(result);
+      secrets_ = SecretsAre::absent;
+      retry_at_ = {};
+      wake();
+    });
+    return never;
+  }
+  pool_.store().erase(pool_.ledger().version(), permit, [this](const WriteResult& result) {
+    if (result.outcome != WriteOutcome::done) return on_erase_failed(result);
+    finish();
+  });
   return never;
+}
+
+void UserPool::on_erase_failed(const WriteResult& result) {
+  retry_at_ = context_.runtime.now() + backoff_.next(context_.runtime.random());
+  if (result.outcome == WriteOutcome::conflict) pool_.ledger().reload();
+  if (result.failed()) {
+    log::warn("cannot delete a pool's state",
+              {{"pool", pool_.spec().name}, {"error", result.trouble.message}});
+  }
+  wake();
 }
 
 void UserPool::finish() {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "control/pool_controller.hpp"
 
@@ -28,11 +29,17 @@ class UserPool {
   void renew() { expiry_timer_.renew(); }
 
  private:
+  enum class SecretsAre : std::uint8_t { absent, in_doubt, stored };
+
+  void store_secrets(std::uint64_t number, const Secrets& secrets, Claim outcome);
+  void withdraw(std::uint64_t number, const Refusal& refusal);
+  void answer_withdrawn();
   void settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome);
   void advance();
   /// These return when to look again.
   Instant expire();
   Instant erase(Instant now);
+  void on_erase_failed(const WriteResult& result);
   void finish();
   void wake() { alarm_->ring_by(context_.runtime.now()); }
   [[nodiscard]] bool may_write() const { return !context_.lack_of_authority(); }
@@ -42,6 +49,9 @@ class UserPool {
   std::function<void()> on_ended_;
   std::map<std::uint64_t, OnAnswer<Claim>> claims_;  // Those that are open.
   std::uint64_t claims_taken_ = 0;
+  std::vector<std::function<void()>> withdrawn_;  // Refusals that wait for the name to be free.
+  Instant answer_withdrawn_by_ = never;
+  SecretsAre secrets_;
   SilenceTimer expiry_timer_;
   Instant retry_at_;  // `never` while a step is under way.
   Backoff backoff_{250ms, 30s};

@@ -101,7 +101,7 @@ bool Field::is_list() const { return present() && value_->is_array(); }
 
 void Field::fail(std::string_view cause) const {
   std::string place = document_->name_;
-  if (line_ > 0) place += fmt::format(":{}", line_);
+  if (line_ > 0 && !place.empty()) place += fmt::format(":{}", line_);
   if (!place.empty()) place += ": ";
   if (!key_path_.empty()) place += key_path_ + ": ";
   throw InputError(place.append(cause));

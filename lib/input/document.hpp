@@ -52,6 +52,9 @@ class Document {
   static Document parse(std::string_view text, std::string name);
   static Document from_json(Json value, std::string name);
 
+  /// From now on its errors name keys alone, for readers who are not to learn of the file.
+  void forget_place() { name_.clear(); }
+
   [[nodiscard]] Field root() const&;
   [[nodiscard]] Field root() const&& = delete;
 

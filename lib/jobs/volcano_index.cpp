@@ -4,7 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "config/pod_builder.hpp"
+#include "pods/pod_builder.hpp"
 
 namespace podpool::jobs {
 namespace {

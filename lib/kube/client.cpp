@@ -17,6 +17,7 @@ constexpr Duration renewal_lead = 2min;
 // Together these bound the connections, and stay within one flow's queues at the API server.
 constexpr FairQueue::Limits prompt_limits{.slots = 24, .reserved = 8};
 constexpr FairQueue::Limits bulk_limits{.slots = 48, .reserved = 8};
+constexpr FairQueue::Limits reading_limits{.slots = 16, .reserved = 12};
 
 std::string method_for(std::string_view verb) {
   if (verb == "create") return "POST";
@@ -61,12 +62,15 @@ Client::Client(Runtime& runtime, AccessOptions options, ClusterAccess access)
       options_(std::move(options)),
       access_(std::move(access)),
       prompt_(runtime, prompt_limits),
-      bulk_(runtime, bulk_limits) {}
+      bulk_(runtime, bulk_limits),
+      reading_(runtime, reading_limits) {}
 
 void Client::wait_for_turn(const Call& call, FairQueue::OnTurn on_turn) {
   if (call.lane == Lane::direct) return on_turn(std::make_shared<char>());
-  FairQueue& queue = call.lane == Lane::bulk ? bulk_ : prompt_;
-  queue.wait(call.flow, runtime_.now() + call.patience, std::move(on_turn));
+  FairQueue* queue = &prompt_;
+  if (call.lane == Lane::bulk) queue = &bulk_;
+  if (call.lane == Lane::reading) queue = &reading_;
+  queue->wait(call.flow, runtime_.now() + call.patience, std::move(on_turn));
 }
 
 Async<FairQueue::Turn> Client::turn_for(const Call* call) {

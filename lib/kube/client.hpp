@@ -15,9 +15,10 @@ namespace podpool::kube {
 
 /// Which of the client's slots a call competes for.
 enum class Lane : std::uint8_t {
-  prompt,  // Someone waits for the answer: stored state, lists, and the start of a watch.
-  bulk,    // Pods and Events, which come in thousands and which a webhook can hold up.
-  direct,  // The lease, which must wait behind nothing.
+  prompt,   // Someone waits for the answer: stored state, lists, and the start of a watch.
+  bulk,     // Pods and Events, which come in thousands and which a webhook can hold up.
+  reading,  // Logs and Events that someone asks for, which a dead node can hold up.
+  direct,   // The lease, which must wait behind nothing.
 };
 
 struct Call {
@@ -28,8 +29,8 @@ struct Call {
   Duration timeout = 40s;  // Beyond the 34 s in which the server answers any single write.
   std::function<bool()> permit;
   Lane lane = Lane::prompt;
-  std::string flow;                     // Who asks, such as a pool. Flows share a lane evenly.
-  Duration patience = 60s;              // For a turn. The timeout starts after that.
+  std::string flow;         // Who asks, such as a pool's owner. Flows share a lane evenly.
+  Duration patience = 60s;  // For a turn. The timeout starts after that.
   std::optional<FairQueue::Turn> turn;  // If the caller has waited already.
 };
 
@@ -92,6 +93,7 @@ class Client : public std::enable_shared_from_this<Client> {
   Observer observer_;
   FairQueue prompt_;
   FairQueue bulk_;
+  FairQueue reading_;
 };
 
 }  // namespace podpool::kube

@@ -172,6 +172,10 @@ void read_phase(Pod& pod, const Value& object, std::string_view container) {
     explain_restarts(pod, worker);
   } else if (phase == "Running" && !exists(worker["state"]["waiting"]) && !exists(ended)) {
     pod.phase = Phase::running;
+    if (pod.grace_seconds) {
+      pod.running_since =
+          parse_timestamp(text(worker["state"]["running"]["startedAt"])).value_or(WallTime());
+    }
     read_readiness(pod, status["conditions"]);
   } else {
     read_wait(pod, object);

@@ -32,6 +32,7 @@ struct Request {
   std::string target;  // Path and query, already percent-encoded.
   Headers headers;
   std::string body;
+  std::string peer;  // On a server: the IP that it came from.
   /// On a server: whether the client has stopped waiting for the answer.
   std::function<bool()> given_up;
 };

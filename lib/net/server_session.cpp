@@ -15,6 +15,15 @@ using RequestParser = http::request_parser<http::string_body>;
 // Taken whatever the others hold, so that a few stalled uploads cannot block every scale call.
 constexpr std::size_t small_body_bytes = 32U << 10U;
 
+namespace {
+
+std::string peer_of(const Socket& socket) {
+  ErrorCode ignored;  // It has gone already.
+  return socket.remote_endpoint(ignored).address().to_string();
+}
+
+}  // namespace
+
 class ServerSession {
  public:
   ServerSession(std::shared_ptr<ServerState> server, std::shared_ptr<Connection> connection)
@@ -77,6 +86,7 @@ class ServerSession {
     const bool head_only = request.method == "HEAD";
     if (!answer) {
       request.body = std::move(parser.get().body());
+      request.peer = peer_;
       request.given_up = [connection = connection_] { return connection->peer_gave_up(); };
       answer = co_await handle(std::move(request));
     }
@@ -223,6 +233,7 @@ class ServerSession {
 
   std::shared_ptr<ServerState> server_;
   std::shared_ptr<Connection> connection_;
+  std::string peer_ = peer_of(connection_->socket());
   std::optional<std::list<ServerSession*>::iterator> place_;
   std::size_t body_bytes_ = 0;
   std::size_t answer_bytes_ = 0;

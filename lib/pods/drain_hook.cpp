@@ -46,6 +46,14 @@ void add_owner(Json& pod_template, std::string_view pool) {
                                                          {"controller", true}});
 }
 
+void make_owner_unique(Json& pod, std::string_view namespace_name) {
+  if (!pod["metadata"].contains("ownerReferences")) return;
+  for (Json& owner : pod["metadata"]["ownerReferences"]) {
+    if (text_at(owner, "/apiVersion") != owner_api_version) continue;
+    owner["uid"] = fmt::format("podpool-{}.{}", namespace_name, text_at(owner, "/name"));
+  }
+}
+
 std::vector<std::string> release_command() { return {"/bin/sh", "-c", fmt::format(": >{}", mark)}; }
 
 }  // namespace podpool

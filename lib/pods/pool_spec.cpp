@@ -5,12 +5,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "pods/drain_hook.hpp"
 #include "pods/pod_builder.hpp"
 
 namespace podpool {
 
 Selector default_selector(std::string_view pool) {
   return *Selector::parse(fmt::format("{}={}", pool_label, pool));
+}
+
+Owner owner_of(const PoolSpec& spec) {
+  if (!spec.origin) return {Owner::Kind::configuration, spec.name};
+  const std::string& user = spec.origin->order.owner;
+  return {user.empty() ? Owner::Kind::nobody : Owner::Kind::user, user};
 }
 
 void set_template(PoolSpec& pool, Json pod_template) {
@@ -30,6 +37,7 @@ Json worker_manifest(const PoolSpec& pool, std::string_view name,
   // A reload may have dropped it while the create waited.
   const bool is_known = variant < pool.variant_templates.size();
   Json pod = pod_manifest(is_known ? *pool.variant_templates[variant] : *pool.pod_template, name);
+  make_owner_unique(pod, pool.namespace_name);
   if (block_command) {
     const std::string before = pool.init_script.empty() ? "" : pool.init_script + "\n";
     set_shell_script(pod, pool.shell, before + *block_command);

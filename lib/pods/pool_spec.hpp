@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "input/selector.hpp"
 #include "pool/origin.hpp"
+#include "pool/owner.hpp"
 #include "pool/policy.hpp"
 #include "pool/resources.hpp"
 
@@ -48,6 +49,7 @@ struct PoolSpec {
 };
 
 Selector default_selector(std::string_view pool);
+Owner owner_of(const PoolSpec& spec);
 
 /// Gives `pool` this template, completed, and everything that follows from it.
 void set_template(PoolSpec& pool, Json pod_template);

@@ -38,6 +38,7 @@ struct Pod {
   std::string variant;
   WallTime created;
   WallTime unready_since;           // Of one that runs and is not ready.
+  WallTime running_since;           // Of its worker container, if it has the drain hook.
   WallTime ends_by;                 // Of one that is terminating: when it will be killed.
   std::int32_t notice_seconds = 0;  // How long before that it was deleted.
   // Set if it has the drain hook, which puts off its SIGTERM until podpool lets it go.

@@ -8,6 +8,7 @@
 #include "ports/pod_writer.hpp"
 #include "ports/pool_registry.hpp"
 #include "ports/state_store.hpp"
+#include "ports/stop_feed.hpp"
 
 namespace podpool {
 
@@ -22,6 +23,11 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::unique_ptr<PodFeed> open_feed(const PoolSpec& spec, PodListener& listener) = 0;
+  /// Null where only a delete stops a worker. Unless `has_pods`, the past is left out.
+  virtual std::unique_ptr<StopFeed> open_stop_feed(const PoolSpec& /*spec*/, bool /*has_pods*/,
+                                                   const StopFeed::Listener& /*listener*/) {
+    return nullptr;
+  }
   virtual std::unique_ptr<PodReader> open_reader(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<PodWriter> open_writer(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<StateStore> open_store(const PoolSpec& spec) = 0;

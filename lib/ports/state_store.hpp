@@ -29,7 +29,8 @@ class StateStore {
   virtual void store(StoredState state, Permit permit, OnWritten done) = 0;
   /// Those that the pool's origin names. If they are there already, that counts as done.
   virtual void store_secrets(const Secrets& secrets, Permit permit, OnWritten done) = 0;
-  /// The secrets, and then the state: a conflict if that has another version. Done if it is gone.
+  /// These two are done if it is gone already. The state's is a conflict if it has another version.
+  virtual void erase_secrets(Permit permit, OnWritten done) = 0;
   virtual void erase(const std::string& version, Permit permit, OnWritten done) = 0;
 };
 

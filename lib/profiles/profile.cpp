@@ -87,6 +87,9 @@ Profile read_profile(const std::string& name, const Field& field, const PoolSett
   }
   refuse_shell_text(field, fill(profile, name, samples, Filling::keep_commands));
   profile.sample = fill(profile, name, samples, Filling::all);
+  // Any later error goes to a user.
+  profile.pool.forget_place();
+  if (profile.template_file) profile.template_file->forget_place();
   return profile;
 }
 

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import footprint, group, many_pools, peers, speed
+from . import footprint, group, many_pools, neighbour, peers, speed
 from .rig import Rig
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "large": footprint.large,
     "pools": many_pools.pools,
     "group": group.group,
+    "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,
     "model": footprint.model,

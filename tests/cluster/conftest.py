@@ -7,6 +7,8 @@ import pytest
 from podpool.dask import PodPoolCluster
 from support.daemon import free_port
 from support.fault_proxy import FaultProxy
+from support.group import with_users
+from support.helm import render
 from support.kube import Cluster, Namespace, pod_spec, unscheduled_spec
 from support.python_package import worker_command
 
@@ -33,6 +35,21 @@ def serve(ns, start_daemon):
         pool = {"max": 1000, "template": {"spec": spec}} | pool
         config = {"namespace": ns.name, "pools": {"pool": pool}} | (settings or {})
         return start_daemon(config, wait=wait, args=args)
+
+    return start
+
+
+@pytest.fixture
+def serve_group(ns, start_daemon, tmp_path):
+    """Starts a daemon for ann and bob, with the chart's Role, which `rules` may edit."""
+
+    def start(config, rules=None, server=None, **options):
+        [role] = render(config, release="podpool")["Role"]
+        token = ns.account_token("podpool", rules(role["rules"]) if rules else role["rules"])
+        place = {"server": server} if server else {}
+        kubeconfig = ns.kubeconfig(tmp_path / "kubeconfig", {"token": token}, **place)
+        config = with_users(config | {"namespace": ns.name}, tmp_path, "ann", "bob")
+        return start_daemon(config, token="admin", args=["--kubeconfig", kubeconfig], **options)
 
     return start
 

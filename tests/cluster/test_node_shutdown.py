@@ -6,7 +6,6 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import pytest
 from support.kube import unscheduled_spec
 from support.stopping import got_sigterm, tidy_spec, touch
 from support.waiting import throughout, until
@@ -61,9 +60,7 @@ def report_killing(ns, pod, container="worker", minutes_ago=0, uid=None):
     ns.create("events", event)
 
 
-# The Roles of earlier releases may list Events, but not watch them.
-@pytest.mark.parametrize("reading", [["list"], ["list", "watch"]], ids="+".join)
-def test_only_the_stopping_of_the_running_worker_counts(ns, serve, tmp_path, reading):
+def serve_with_right(ns, serve, tmp_path, reading):
     rules = [
         {"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch", "create", "delete"]},
         {"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch", *reading]},
@@ -72,7 +69,18 @@ def test_only_the_stopping_of_the_running_worker_counts(ns, serve, tmp_path, rea
     ]
     user = {"token": ns.account_token("podpool", rules)}
     args = ["--kubeconfig", ns.kubeconfig(tmp_path / "kubeconfig", user)]
-    pool = serve(unscheduled_spec(), drainTimeout="10m", args=args).pool()
+    return serve(unscheduled_spec(), drainTimeout="10m", args=args)
+
+
+def test_with_the_role_of_an_earlier_release_the_log_says_what_is_off(ns, serve, tmp_path):
+    daemon = serve_with_right(ns, serve, tmp_path, ["list"])
+    daemon.pool().scale(1)
+    daemon.pool().settle(pending=1)
+    until(lambda: "a node's shutdown is not noticed" in daemon.log())
+
+
+def test_only_the_stopping_of_the_running_worker_counts(ns, serve, tmp_path):
+    pool = serve_with_right(ns, serve, tmp_path, ["list", "watch"]).pool()
     pool.scale(5)
     *kept, stopped = pods = pool.settle(pending=5)
     restarted, with_sidecar, namesake, unready = kept

@@ -9,24 +9,11 @@ import pytest
 from podpool.dask import PodPoolCluster
 from podpool.parsl import PodPoolProvider
 from support.daemon import free_port, podpool
-from support.group import example_group, make, pool_names, with_users
-from support.helm import render
+from support.group import example_group, make, pool_names
 from support.kube import unscheduled_spec
 from support.waiting import until
 
 WORK = {"profiles": {"work": {"max": 9, "template": {"spec": unscheduled_spec()}}}}
-
-
-@pytest.fixture
-def serve_group(ns, start_daemon, tmp_path):
-    def start(config, **options):
-        [role] = render(config, release="podpool")["Role"]
-        token = ns.account_token("podpool", role["rules"])
-        kubeconfig = ns.kubeconfig(tmp_path / "kubeconfig", {"token": token})
-        config = with_users(config | {"namespace": ns.name}, tmp_path, "ann", "bob")
-        return start_daemon(config, token="admin", args=["--kubeconfig", kubeconfig], **options)
-
-    return start
 
 
 def leftovers(ns):

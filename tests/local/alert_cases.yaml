@@ -21,6 +21,39 @@ tests:
               action: Run `podpool status dask`, which gives the reason in the cluster's words.
       - {alertname: PodpoolShortfall, eval_time: 22m}
 
+  - name: a pool below its share, beside one that the budget holds to its share
+    interval: 1m
+    input_series:
+      - series: 'podpool_below_share_workers{job="podpool", namespace="a", profile="dask"}'
+        values: 4x20 0x9
+      - series: 'podpool_below_share_workers{job="podpool", namespace="a", pool="held"}'
+        values: 0x30
+      - series: 'podpool_budget_holding_pods{job="podpool", namespace="a", state="busy"}'
+        values: 3x30
+      - series: 'podpool_budget_holding_pods{job="podpool", namespace="a", state="terminating"}'
+        values: 2x30
+      - series: 'podpool_budget_holding_pods{job="podpool", namespace="a", state="block"}'
+        values: 0x30
+      - series: 'podpool_stuck_terminating_workers{job="podpool", namespace="a", pool="held"}'
+        values: 2x30
+    alert_rule_test:
+      - {alertname: PodpoolBelowShare, eval_time: 14m}
+      - alertname: PodpoolBelowShare
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, profile: dask}
+            exp_annotations:
+              summary: A pool of profile dask has been below its fair share for 15 minutes. Room is held by 3 busy pods. Room is held by 2 terminating pods.
+              action: Run `podpool status`. Busy workers keep their places for drainTimeout, or with none for as long as they are busy.
+      - {alertname: PodpoolBelowShare, eval_time: 22m}
+      - alertname: PodpoolPodsStuckTerminating
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, pool: held}
+            exp_annotations:
+              summary: Pods of pool held are still there long after they were deleted.
+              action: Look at their node and their finalizers. If the node is gone for good, delete it, or force their deletion.
+
   - name: workers that keep failing, beside a pool with two bad ones
     interval: 1m
     input_series:

@@ -135,3 +135,11 @@ def test_two_users_settle_at_equal_shares_and_both_read_why(serve):
     assert sum(pool.status()["workers"]["running"] for pool in anns) == 4
     assert "fair share of the budget of 8 pods is 4 pods" in bobs.await_shortfall("Budget", 6)
     assert "fair share" in anns[1].await_shortfall("Budget")
+
+
+def test_a_users_error_names_no_file_of_the_daemons(start_daemon, tmp_path):
+    config = local_group(parameters={"team": {}}, worker={"labels": {"team": "{{team}}"}})
+    daemon = start_daemon(with_users(config, tmp_path, "ann"), token="admin")
+    refusal = make(daemon, "a", "ann", team="no label")
+    assert refusal.status == 400
+    assert "valid pool: profiles.work.worker.labels.team: " in refusal.json["detail"]

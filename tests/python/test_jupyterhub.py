@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import podpool
@@ -115,6 +118,25 @@ def test_a_hub_that_is_down_admits_nobody_and_ends_no_pool(hub, serve):
     hub.launch()
     until(lambda: daemon.request("PUT", "/v1/pools/mine/scale", {}, token=ann).status == 200, 120)
     assert ann not in daemon.log()
+
+
+def test_a_flood_of_unknown_tokens_locks_no_user_out(hub, serve):
+    daemon = serve(local_group())
+    users = [hub.token_for(f"user-{number}") for number in range(5)]
+    done, refused = threading.Event(), []
+
+    def flood():
+        while not done.is_set():
+            refused.append(daemon.get("/v1/pools", token=uuid.uuid4().hex).status)
+
+    with ThreadPoolExecutor(200) as threads:
+        for _ in range(200):
+            threads.submit(flood)
+        try:
+            until(lambda: len(refused) > 40)
+            assert [daemon.get("/v1/pools", token=user).status for user in users] == [200] * 5
+        finally:
+            done.set()
 
 
 def test_the_hubs_token_goes_only_to_a_daemon_that_was_named(monkeypatch):

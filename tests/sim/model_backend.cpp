@@ -166,6 +166,15 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
     network_.send({alive_, std::move(permit), {}, execute, std::move(done)});
   }
 
+  void erase_secrets(Permit permit, OnWritten done) override {
+    const auto execute = [&pool = pool_] {
+      if (pool.refuses_secrets)
+        return WriteResult{.outcome = WriteOutcome::refused, .trouble = *pool.refuses_secrets};
+      return WriteResult();
+    };
+    network_.send({alive_, std::move(permit), {}, execute, std::move(done)});
+  }
+
   void erase(const std::string& version, Permit permit, OnWritten done) override {
     const auto execute = [&pool = pool_, version] { return pool.erase(version); };
     network_.send({alive_, std::move(permit), {}, execute, std::move(done)});

@@ -3,7 +3,7 @@ groups:
   - name: podpool
     rules:
       # Not by reason: a shortfall that keeps changing its reason is still one shortfall. The
-      # budget's is as the operator meant it.
+      # budget's is as the operator meant it, unless the next alert fires.
       - alert: PodpoolShortfall
         expr: sum by (namespace, job, pool, profile) (podpool_shortfall_workers{job="podpool", reason!="Budget"}) > 0
         for: 15m
@@ -12,6 +12,24 @@ groups:
           summary: "{{ if $labels.pool }}Pool {{ $labels.pool }}{{ else }}A pool of profile {{ $labels.profile }}{{ end }} has been short of workers for 15 minutes."
           action: Run `podpool status {{ $labels.pool }}`, which gives the reason in the cluster's words.
 
+      - alert: PodpoolBelowShare
+        expr: sum by (namespace, job, pool, profile) (podpool_below_share_workers{job="podpool"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ if $labels.pool }}Pool {{ $labels.pool }}{{ else }}A pool of profile {{ $labels.profile }}{{ end }}
+            has been below its fair share for 15 minutes.
+            {{- range printf "sum by (state) (podpool_budget_holding_pods{job=%q, namespace=%q}) > 0" $labels.job $labels.namespace | query | sortByLabel "state" }}
+            Room is held by {{ .Value }} {{ .Labels.state }} pods.{{ end }}
+          action: Run `podpool status`. Busy workers keep their places for drainTimeout, or with none for as long as they are busy.
+      - alert: PodpoolPodsStuckTerminating
+        expr: sum by (namespace, job, pool, profile) (podpool_stuck_terminating_workers{job="podpool"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods of {{ if $labels.pool }}pool {{ $labels.pool }}{{ else }}profile {{ $labels.profile }}{{ end }} are still there long after they were deleted.
+          action: Look at their node and their finalizers. If the node is gone for good, delete it, or force their deletion.
       - alert: PodpoolWorkersFailing
         expr: sum by (namespace, job, pool, profile) (increase(podpool_workers_failed_total{job="podpool"}[10m])) >= 5
         for: 5m

@@ -79,6 +79,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [watch]
   {{- end }}
   {{- if $jobGroups }}
   - apiGroups: [{{ $jobGroups | uniq | sortAlpha | join ", " }}]

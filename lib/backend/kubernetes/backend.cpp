@@ -1,4 +1,5 @@
 #include "backend/kubernetes/ports.hpp"
+#include "backend/kubernetes/stop_feeds.hpp"
 #include "backend/shared_feeds.hpp"
 #include "kube/pod_watch.hpp"
 
@@ -17,6 +18,10 @@ class KubernetesBackend final : public Backend {
     return feeds_.open(spec, listener);
   }
 
+  std::unique_ptr<StopFeed> open_stop_feed(const PoolSpec& spec, bool has_pods,
+                                           const StopFeed::Listener& listener) override {
+    return stop_feeds_.open(spec.namespace_name, has_pods, listener);
+  }
   std::unique_ptr<PodReader> open_reader(const PoolSpec& spec) override {
     return make_pod_reader(cluster_, spec);
   }
@@ -38,6 +43,7 @@ class KubernetesBackend final : public Backend {
  private:
   kube::Cluster cluster_;
   SharedFeeds feeds_;
+  StopFeeds stop_feeds_{cluster_};
 };
 
 }  // namespace

@@ -56,6 +56,11 @@ void CallRunner::exec(kube::ExecRequest request, Permit permit, OnWritten done) 
   client_->wait_for_turn({.lane = lane_, .flow = flow_}, lifetime_.guard(run));
 }
 
+std::string flow_of(const PoolSpec& spec) {
+  const Owner owner = owner_of(spec);
+  return owner.kind == Owner::Kind::user ? "user " + owner.name : spec.name;
+}
+
 WriteResult failed_write(const kube::ApiError& error) {
   WriteOutcome outcome = error.maybe_applied ? WriteOutcome::uncertain : WriteOutcome::refused;
   if (error.withdrawn) outcome = WriteOutcome::withdrawn;

@@ -7,6 +7,7 @@
 #include "io/async.hpp"
 #include "kube/cluster.hpp"
 #include "kube/exec.hpp"
+#include "pods/pool_spec.hpp"
 #include "ports/write.hpp"
 
 namespace podpool {
@@ -35,6 +36,9 @@ class CallRunner {
   Lifetime lifetime_;
   TaskGroup tasks_;
 };
+
+/// An owner gains nothing by having many pools.
+std::string flow_of(const PoolSpec& spec);
 
 WriteResult failed_write(const kube::ApiError& error);
 

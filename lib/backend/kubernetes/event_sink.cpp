@@ -18,7 +18,7 @@ constexpr std::size_t max_event_message_bytes = 1024;
 class KubernetesEvents final : public EventSink {
  public:
   KubernetesEvents(const kube::Cluster& cluster, const PoolSpec& spec)
-      : runtime_(*cluster.runtime), spec_(spec), calls_(cluster, kube::Lane::bulk, spec.name) {}
+      : runtime_(*cluster.runtime), spec_(spec), calls_(cluster, kube::Lane::bulk, flow_of(spec)) {}
 
   /// `kubectl describe` finds Events by the uid of their object.
   void announce(std::string_view reason, const std::string& message) override {

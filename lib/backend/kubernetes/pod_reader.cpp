@@ -12,15 +12,16 @@ constexpr Duration log_patience = 5s;
 
 class KubernetesReader final : public PodReader {
  public:
-  // Logs have one flow between them, so that no number of readers holds up the pools' pods.
   KubernetesReader(const kube::Cluster& cluster, const PoolSpec& spec)
-      : spec_(spec), calls_(cluster, kube::Lane::bulk, "/reading") {}
+      : spec_(spec),
+        logs_(cluster, kube::Lane::reading, flow_of(spec)),
+        causes_(cluster, kube::Lane::reading, flow_of(spec) + "/causes") {}
 
   void find_cause(const Pod& pod, std::function<void(std::optional<Trouble>)> done) override {
-    calls_.start(kube::events_call(spec_.namespace_name, pod.uid),
-                 [done = std::move(done)](const CallRunner::Reply& reply) {
-                   done(kube::cause_in_events(reply));
-                 });
+    causes_.start(kube::events_call(spec_.namespace_name, pod.uid),
+                  [done = std::move(done)](const CallRunner::Reply& reply) {
+                    done(kube::cause_in_events(reply));
+                  });
   }
 
   void read_log(const Pod& pod, const LogQuery& query, std::function<void(Log)> done) override {
@@ -35,7 +36,7 @@ class KubernetesReader final : public PodReader {
     net::add_query(call.target, "limitBytes", std::to_string(LogQuery::max_bytes));
     if (query.since) net::add_query(call.target, "sinceTime", format_timestamp(*query.since));
     if (query.timestamps) net::add_query(call.target, "timestamps", "true");
-    calls_.start(std::move(call), [done = std::move(done)](const CallRunner::Reply& reply) {
+    logs_.start(std::move(call), [done = std::move(done)](const CallRunner::Reply& reply) {
       if (reply) return done(*reply);
       const bool is_gone = reply.error().code == 404 && reply.error().message.starts_with("pods ");
       if (is_gone || reply.error().has_no_log_yet()) return done(std::string());
@@ -45,7 +46,8 @@ class KubernetesReader final : public PodReader {
 
  private:
   const PoolSpec& spec_;
-  CallRunner calls_;
+  CallRunner logs_;
+  CallRunner causes_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ constexpr std::string_view webhook_message =
 class KubernetesPods final : public PodWriter {
  public:
   KubernetesPods(const kube::Cluster& cluster, const PoolSpec& spec)
-      : spec_(spec), calls_(cluster, kube::Lane::bulk, spec.name) {}
+      : spec_(spec), calls_(cluster, kube::Lane::bulk, flow_of(spec)) {}
 
   void create(Creation creation, Permit permit, OnWritten done) override {
     kube::Call call = create_call(creation);

@@ -19,7 +19,7 @@ constexpr Duration store_patience = 5s;
 class ConfigMapStore final : public StateStore {
  public:
   ConfigMapStore(const kube::Cluster& cluster, const PoolSpec& spec)
-      : spec_(spec), calls_(cluster, kube::Lane::prompt, spec.name) {}
+      : spec_(spec), calls_(cluster, kube::Lane::prompt, flow_of(spec)) {}
 
   [[nodiscard]] std::string location() const override {
     return fmt::format("ConfigMap {}/{}", spec_.namespace_name, state_object_name(spec_.name));
@@ -69,15 +69,13 @@ class ConfigMapStore final : public StateStore {
           });
   }
 
+  void erase_secrets(Permit permit, OnWritten done) override {
+    remove(kube::secrets, secret_object_name(spec_), "", std::move(permit), std::move(done));
+  }
+
   void erase(const std::string& version, Permit permit, OnWritten done) override {
-    const auto erase_state = [=, this] {
-      remove(kube::config_maps, state_object_name(spec_.name), version, permit, done);
-    };
-    if (!has_secrets(spec_)) return erase_state();
-    remove(kube::secrets, secret_object_name(spec_), "", permit, [=](const WriteResult& result) {
-      if (result.outcome == WriteOutcome::done) return erase_state();
-      done(result);
-    });
+    remove(kube::config_maps, state_object_name(spec_.name), version, std::move(permit),
+           std::move(done));
   }
 
  private:

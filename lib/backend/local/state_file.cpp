@@ -91,12 +91,20 @@ void StateFile::store_secrets(const Secrets& secrets, Permit /*permit*/, OnWritt
       std::move(done));
 }
 
+void StateFile::erase_secrets(Permit /*permit*/, OnWritten done) {
+  const auto work = [folder = secrets_folder_of(path_)] {
+    std::error_code error;
+    std::filesystem::remove_all(folder, error);
+    return outcome_of(error);
+  };
+  files_.run<WriteResult>(work, std::move(done));
+}
+
 /// The folder's lock keeps other writers away, so the version cannot have changed.
 void StateFile::erase(const std::string& /*version*/, Permit /*permit*/, OnWritten done) {
   const auto work = [path = path_] {
     std::error_code error;
-    std::filesystem::remove_all(secrets_folder_of(path), error);
-    if (!error) std::filesystem::remove(path, error);
+    std::filesystem::remove(path, error);
     return outcome_of(error);
   };
   files_.run<WriteResult>(work, std::move(done));

@@ -38,6 +38,7 @@ class StateFile final : public StateStore {
   void load(std::function<void(Loaded)> done) override;
   void store(StoredState state, Permit permit, OnWritten done) override;
   void store_secrets(const Secrets& secrets, Permit permit, OnWritten done) override;
+  void erase_secrets(Permit permit, OnWritten done) override;
   void erase(const std::string& version, Permit permit, OnWritten done) override;
 
  private:

@@ -1,20 +1,15 @@
 #include "pool/replicas/leaving.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
-
-#include "pool/replicas/naming.hpp"
 
 namespace podpool {
 namespace {
 
-// Stored, the queue and two surges take about a quarter of what a ConfigMap holds.
-constexpr int max_queued = 1000;
+// Stored, two surges and the queue of drains take about a quarter of what a ConfigMap holds.
 constexpr int highest_surge = 500;
 
-int sreason_to_leave_of(const ReplicasState& state) {
+int surge_of(const ReplicasState& state) {
   const Surge& surge = state.policy().max_surge;
   return std::clamp(surge.workers > 0 ? surge.workers : state.target() * surge.percent / 100, 1,
                     highest_surge);
@@ -33,17 +28,24 @@ LeaveStep make_due(const Worker& worker, LeaveReason reason, const ReplicasState
   return {&worker, leave};
 }
 
-/// How many of those that wait for a replacement need wait no more.
-int replaced(const ReplicasState& state, int awaiting) {
+/// It waits for nothing but its own work, which may take hours, and so must hold up no idle worker.
+bool is_finishing(const Worker& worker) {
+  return worker.occupies() && worker.exit == Exit::when_idle && worker.is_busy() &&
+         !worker.is_retired();
+}
+
+/// How many of those that wait for a replacement need wait no more. `passed_over` of those that are
+/// due are not expected to make room soon.
+int replaced(const ReplicasState& state, int awaiting, int passed_over) {
   const Roster::Counts& counts = state.roster().counts();
   const int recalled = state.replicas().counts().recalled;
-  const int due = counts.leaving - recalled - awaiting;
+  const int due = counts.leaving - recalled - awaiting - passed_over;
   const int surplus = counts.settled + recalled + awaiting - state.target();
   // At max, a replacement needs a leaver's place. If those do not come to work, no more go.
   const int without_place =
       state.target() - state.counted() - (state.capacity() - state.committed());
   const int unsettled = state.counted() - counts.settled - recalled;
-  return std::max(surplus, std::min(without_place, sreason_to_leave_of(state) - unsettled) - due);
+  return std::max(surplus, std::min(without_place, surge_of(state) - unsettled) - due);
 }
 
 void move_on(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
@@ -65,10 +67,16 @@ void move_on(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& s
   std::ranges::sort(awaiting, {}, [&](const Worker* w) {
     return std::tuple(replicas.verdict(*w).reason_to_leave, w->is_busy(), w->serial);
   });
-  int count = replaced(state, static_cast<int>(awaiting.size()));
+  const auto count = static_cast<int>(awaiting.size());
+  const auto finishing = std::ranges::count_if(state.roster().leaving(),
+                                               [](const Worker* w) { return is_finishing(*w); });
+  const int turns_for_idle = replaced(state, count, static_cast<int>(finishing));
+  const int turns_for_busy = replaced(state, count, 0);
+  int taken = 0;
   for (const Worker* worker : awaiting) {
-    if (count-- <= 0) return;
+    if (taken >= (worker->is_busy() ? turns_for_busy : turns_for_idle)) continue;
     steps.push_back(make_due(*worker, state.leave_of(*worker).reason, state, now));
+    ++taken;
   }
 }
 
@@ -84,33 +92,72 @@ int room_above(const ReplicasState& state, std::size_t variant) {
   return room - std::max(0, state.target() - state.counted());
 }
 
-void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
-  const int surge = sreason_to_leave_of(state);
-  // Each sort has a surge of its own, so that a slow drain does not keep a lost worker.
-  int by_choice = 0;
-  int by_force = 0;
-  for (const Worker* worker : state.roster().leaving()) {
-    if (worker->occupies()) ++(is_voluntary(state.leave_of(*worker).reason) ? by_choice : by_force);
-  }
-  int missing = state.target() - state.roster().counts().settled;
-  int moving_back = 0;
-  for (const auto& [order, worker] : state.replicas().should_leave()) {
-    const Verdict& verdict = state.replicas().verdict(*worker);
-    // A drain that was asked for holds, even if a more pressing reason passes.
-    const LeaveReason reason = verdict.leave ? LeaveReason::requested : *verdict.reason_to_leave;
-    if (worker->is_of_no_use()) {
-      steps.push_back(make_due(*worker, reason, state, now));
-      continue;
+/// Gives turns to leave, as far as the surge allows.
+class Turns {
+ public:
+  explicit Turns(const ReplicasState& state)
+      : state_(state),
+        surge_(surge_of(state)),
+        missing_(state.target() - state.roster().counts().settled) {
+    for (const Worker* worker : state.roster().leaving()) {
+      Leavers& leavers = leavers_for(state.leave_of(*worker).reason);
+      if (worker->occupies()) ++leavers.all;
+      if (is_finishing(*worker)) ++leavers.finishing;
     }
-    int& out = is_voluntary(reason) ? by_choice : by_force;
+  }
+
+  enum class Answer : std::uint8_t { go, wait, nobody_else };
+
+  Answer ask(const Worker& worker, LeaveReason reason) {
+    Leavers& leavers = leavers_for(reason);
+    const bool is_quick = !worker.is_busy() || reason == LeaveReason::node_lost;
+    const int passed_over = is_quick && leavers.all < highest_surge ? leavers.finishing : 0;
     // Unless it is asked to, a pool that is short of working pods gives up no more of them.
     const bool can_wait = reason > LeaveReason::requested;
-    if (can_wait && std::max(out, missing) >= surge) return;
-    if (reason == LeaveReason::variant && moving_back++ >= room_above(state, worker->rank)) return;
-    if (out >= surge) continue;
-    steps.push_back({worker, Leave{reason, LeavePhase::awaiting}});
-    ++out;
-    ++missing;
+    if (can_wait && std::max(leavers.all, missing_) - passed_over >= surge_)
+      return Answer::nobody_else;
+    if (reason == LeaveReason::variant && moving_back_ >= room_above(state_, worker.rank))
+      return Answer::nobody_else;
+    if (leavers.all - passed_over >= surge_) return Answer::wait;
+    if (reason == LeaveReason::variant) ++moving_back_;
+    ++leavers.all;
+    ++missing_;
+    return Answer::go;
+  }
+
+ private:
+  struct Leavers {
+    int all = 0;
+    int finishing = 0;
+  };
+
+  /// Each sort has a surge of its own, so that a slow drain does not keep a lost worker.
+  Leavers& leavers_for(LeaveReason reason) { return is_voluntary(reason) ? by_choice_ : by_force_; }
+
+  const ReplicasState& state_;
+  int surge_;
+  int missing_;
+  int moving_back_ = 0;
+  Leavers by_choice_;
+  Leavers by_force_;
+};
+
+void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
+  Turns turns(state);
+  for (const auto& line : state.replicas().should_leave()) {
+    for (const auto& [order, worker] : line) {
+      // A drain that was asked for holds, even if a more pressing reason passes.
+      const Verdict& verdict = state.replicas().verdict(*worker);
+      const LeaveReason reason = verdict.leave ? LeaveReason::requested : *verdict.reason_to_leave;
+      if (worker->is_of_no_use()) {
+        steps.push_back(make_due(*worker, reason, state, now));
+        continue;
+      }
+      const Turns::Answer answer = turns.ask(*worker, reason);
+      if (answer == Turns::Answer::nobody_else) break;
+      if (answer == Turns::Answer::go)
+        steps.push_back({worker, Leave{reason, LeavePhase::awaiting}});
+    }
   }
 }
 
@@ -180,42 +227,6 @@ bool take_leave_steps(Intent& intent, const ReplicasState& state, WallTime now) 
     }
   }
   return intent.leaving != before;
-}
-
-Result<DrainEffect, Refusal> apply_drain(Intent& intent, const DrainRequest& request,
-                                         const ReplicasState& state, Instant now) {
-  DrainEffect effect;
-  Roster::Queue chosen;
-  for (const std::string& name : request.workers) {
-    auto meant = workers_named(state.roster(), name, now);
-    std::erase_if(meant, [](const Worker* worker) { return worker->is_gone(); });
-    if (meant.size() == 1) chosen.insert(meant.front());
-    if (meant.size() != 1) (meant.empty() ? effect.unknown : effect.ambiguous).push_back(name);
-  }
-  for (const Worker* worker :
-       request.node.empty() ? std::vector<const Worker*>() : state.roster().all()) {
-    if (worker->occupies() && worker->pod.node == request.node) chosen.insert(worker);
-  }
-
-  auto leaving = intent.leaving;
-  for (const Worker* worker : chosen) {
-    effect.draining.push_back(worker->pod.name);
-    if (!worker->occupies()) continue;
-    // One that is on its way already keeps its place, but can no longer be recalled.
-    Leave& leave =
-        leaving.try_emplace(worker->pod.name, StoredLeave{worker->pod.uid}).first->second.leave;
-    if (leave.phase == LeavePhase::awaiting || leave.reason == LeaveReason::budget) {
-      leave.reason = LeaveReason::requested;
-    }
-  }
-  if (leaving.size() > intent.leaving.size() && std::ssize(leaving) > max_queued) {
-    return Refusal{
-        Refusal::Kind::full,
-        fmt::format("workers: at most {} can wait to be drained; name the rest once those are gone",
-                    max_queued)};
-  }
-  effect.changed = std::exchange(intent.leaving, leaving) != leaving;
-  return effect;
 }
 
 void forget_finished_leaves(Intent& intent, const Roster& roster) {

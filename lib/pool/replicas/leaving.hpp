@@ -20,21 +20,6 @@ std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now
 /// Returns whether anything changed.
 bool take_leave_steps(Intent& intent, const ReplicasState& state, WallTime now);
 
-struct DrainRequest {
-  std::vector<std::string> workers;
-  std::string node;  // If set, also every worker on this node.
-};
-
-struct DrainEffect {
-  bool changed = false;
-  std::vector<std::string> draining;  // Pod names.
-  std::vector<std::string> unknown;
-  std::vector<std::string> ambiguous;
-};
-
-Result<DrainEffect, Refusal> apply_drain(Intent& intent, const DrainRequest& request,
-                                         const ReplicasState& state, Instant now);
-
 /// Drops the records of pods that have left.
 void forget_finished_leaves(Intent& intent, const Roster& roster);
 

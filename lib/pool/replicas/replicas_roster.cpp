@@ -45,8 +45,11 @@ void ReplicasRoster::index(const Worker& worker, int step) {
   if (decided.reason_to_leave) {
     const LeaveOrder order{!worker.is_of_no_use(), *decided.reason_to_leave, -worker.rank,
                            worker.is_busy(), worker.serial};
-    if (step > 0) should_leave_.emplace(order, &worker);
-    if (step < 0) should_leave_.erase(order);
+    const bool can_wait =
+        !worker.is_of_no_use() && decided.reason_to_leave > LeaveReason::requested;
+    auto& line = can_wait ? should_leave_.at(worker.is_busy() ? 2 : 1) : should_leave_.front();
+    if (step > 0) line.emplace(order, &worker);
+    if (step < 0) line.erase(order);
   }
   if (decided.stuck && !worker.is_busy()) {
     if (step > 0) stuck_.insert(&worker);

@@ -51,8 +51,9 @@ class ReplicasRoster final : public Roster::Observer {
   [[nodiscard]] const VariantCounts& counts(std::size_t variant) const {
     return by_variant_.at(variant);
   }
-  /// Those that stay, but ought to leave: the most pressing first; and within each reason, by
-  /// variant, and the idle before the busy.
+  /// Those that stay, but ought to leave, in three lines so that none holds up another: those that
+  /// must or were asked to, then the idle ones that could wait, then the busy. Within each, the
+  /// most pressing come first; and within each reason, by variant, and the idle before the busy.
   [[nodiscard]] const auto& should_leave() const { return should_leave_; }
   [[nodiscard]] const Roster::Queue& stuck() const { return stuck_; }
 
@@ -61,7 +62,7 @@ class ReplicasRoster final : public Roster::Observer {
   void on_erased(const Worker& worker) override { verdicts_.erase(worker.serial); }
 
   std::unordered_map<std::uint64_t, Verdict> verdicts_;  // By serial.
-  std::map<LeaveOrder, const Worker*> should_leave_;
+  std::array<std::map<LeaveOrder, const Worker*>, 3> should_leave_;
   Roster::Queue stuck_;
   std::array<VariantCounts, max_variants> by_variant_{};
   Counts counts_;

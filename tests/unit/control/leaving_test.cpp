@@ -53,6 +53,38 @@ TEST_F(LeavingTest, ARollKeepsTheTargetAtWorkAndStaysWithinTheSurge) {
   EXPECT_EQ(controller().status().target, 8);
 }
 
+TEST_F(LeavingTest, ARollAfterARestartReplacesTheIdleWorkersWhileOneStaysBusy) {
+  for (const int max : {4, 5, 100}) {
+    for (std::size_t busy = 0; busy < 4; ++busy) {
+      SCOPED_TRACE(testing::Message() << max << " " << busy);
+      daemon.reset();
+      for (const auto& entry : std::map(pool.pods())) pool.vanish(entry.first);
+      policy = {.max = max, .replace_outdated = true};
+      start();
+      settle_at(4);
+      const std::vector kept{pool.running().at(busy)};
+      ASSERT_TRUE(scale({.busy = kept}));
+      policy.template_hash = 2;
+      start();
+      ASSERT_TRUE(scale({.busy = kept}));
+      EXPECT_GE(extremes(3min).first, 3);
+      EXPECT_EQ(outdated(), 1);
+      EXPECT_THAT(pool.running(), Contains(kept.front()));
+    }
+  }
+}
+
+TEST_F(LeavingTest, ADrainOfIdleWorkersDoesNotWaitBehindABusyOne) {
+  start();
+  settle_at(4);
+  const auto before = pool.running();
+  ASSERT_TRUE(scale({.busy = std::vector{before.front()}}));
+  drain({before.front()});
+  drain(before);
+  world.run_for(2min);
+  for (const auto& name : before) EXPECT_EQ(pool.pods().contains(name), name == before.front());
+}
+
 TEST_F(LeavingTest, AtMaxALeaverGoesFirst) {
   policy = {.max = 8, .replace_outdated = true};
   start();

@@ -108,6 +108,29 @@ TEST_F(UserPoolTest, AnEditedProfileMakesWorkersOutdatedAndKeepsThem) {
   EXPECT_TRUE(controller().state().roster().find(pool.running().front())->outdated);
 }
 
+TEST_F(UserPoolTest, APoolWhoseSecretIsRefusedIsGoneByTheTimeItsCallerHears) {
+  const auto make_with_secret = [&] {
+    return await<UserPool::Claim>([&](const auto& reply) {
+      daemon->instance.fleet()->make_pool("pool", {"work", "ann", {}, {"key"}, "digest"},
+                                          {{"key", "text"}}, reply);
+    });
+  };
+  pool.refuses_secrets = {Reason::forbidden, "secrets is forbidden"};
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_THAT(make_with_secret().error().message, HasSubstr("secrets is forbidden"));
+    EXPECT_THAT(daemon->instance.pools(), IsEmpty());
+    EXPECT_EQ(pool.state.version, "");
+  }
+
+  pool.refuses_secrets.reset();
+  ASSERT_TRUE(make_with_secret());
+  serve(work_profile);
+  pool.refuses_secrets = {Reason::quota_exceeded, "exceeded quota"};
+  EXPECT_FALSE(make_with_secret());
+  world.run_for(10s);
+  EXPECT_EQ(controller().phase(), PoolPhase::active);
+}
+
 TEST_F(UserPoolTest, PoolsAreLimitedForEachUserAndInAll) {
   serve(std::string(work_profile) + "budget: {pools: 3, perUser: {pools: 2}}");
   ASSERT_TRUE(make("a1", "ann") && make("a2", "ann") && make("a2", "ann"));

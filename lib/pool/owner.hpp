@@ -1,0 +1,23 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+namespace podpool {
+
+/// Among whom the budget, and all else that is scarce, is shared.
+struct Owner {
+  enum class Kind : std::uint8_t {
+    configuration,  // Each of its pools is an owner, named for the pool.
+    nobody,         // All the pools that callers with no user name have made.
+    user,
+  };
+
+  Kind kind = Kind::configuration;
+  std::string name;
+
+  auto operator<=>(const Owner&) const = default;
+};
+
+}  // namespace podpool
