@@ -45,7 +45,13 @@ class Variant(TypedDict):
     message: str | None
 
 
-class PoolStatus(TypedDict):
+class _RareCounts(TypedDict, total=False):
+    busyTerminating: int
+    failedBlocks: int
+    stuckTerminating: int
+
+
+class PoolStatus(_RareCounts):
     name: str
     namespace: str
     mode: Literal["replicas", "blocks"]
@@ -109,7 +115,11 @@ class DrainReply(PoolStatus):
     ambiguous: list[str]
 
 
-class Worker(TypedDict):
+class _RareMarks(TypedDict, total=False):
+    stuckTerminating: bool
+
+
+class Worker(_RareMarks):
     name: str
     pool: str
     state: Literal["pending", "running", "terminating", "succeeded", "failed"]
