@@ -59,14 +59,16 @@ std::optional<net::Response> refuse_by_owner(const Route& route, const Call& cal
   return no_such_pool(call.parameters.front());
 }
 
-std::optional<Owner> limited_caller(const Route& route, const Call& call) {
+std::optional<LimitedCaller> limited_caller(const Route& route, const Call& call) {
   if (call.grants.empty() || std::ranges::any_of(call.grants, &Grant::is_unlimited))
     return std::nullopt;
   const Grant& grant = call.grants.front();
-  if (!grant.pools) return Owner{Owner::Kind::user, grant.user};
-  if (route.access == Access::pool)
-    return Owner{Owner::Kind::configuration, call.parameters.front()};
-  return Owner{Owner::Kind::configuration, grant.pools->empty() ? "" : *grant.pools->begin()};
+  Owner owner{Owner::Kind::user, grant.user};
+  if (grant.pools) {
+    owner = {Owner::Kind::configuration, grant.pools->empty() ? "" : *grant.pools->begin()};
+    if (route.access == Access::pool) owner.name = call.parameters.front();
+  }
+  return LimitedCaller{std::move(owner), std::ranges::all_of(call.grants, &Grant::read_only)};
 }
 
 void note_call(const Route& route, const Call& call) {

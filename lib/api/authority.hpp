@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "api/routes.hpp"
+#include "budget/call_limiter.hpp"
 
 /// What each kind of token may do on each kind of route. No handler need remember it.
 namespace podpool::api {
@@ -14,7 +15,7 @@ std::optional<net::Response> refuse_by_token(const Route& route, const Call& cal
 std::optional<net::Response> refuse_by_owner(const Route& route, const Call& call);
 
 /// Whose share of the daemon the call uses. An operator's token has no limit.
-std::optional<Owner> limited_caller(const Route& route, const Call& call);
+std::optional<LimitedCaller> limited_caller(const Route& route, const Call& call);
 
 /// A call by its owner, or one that changes it, keeps a pool from expiring.
 void note_call(const Route& route, const Call& call);

@@ -130,9 +130,11 @@ Result<Dispatcher::Admitted, net::Response> Dispatcher::admit(const net::Request
 }
 
 Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitted,
-                                                                std::string peer) {
+                                                                const net::Request* request) {
   std::string token = std::exchange(admitted->hub_token, std::string());
-  const auto user = co_await access_.hub().user_of(std::move(token), peer);
+  const auto user =
+      co_await access_.hub().user_of(std::move(token), request->peer, request->given_up);
+  if (!user || !user->has_value()) admitted->answer_delay = access_.hub().on_refused(request->peer);
   if (!user) {
     // The caller may well be the pool's owner, who must lose nothing by the hub's outage.
     PoolController* pool = is_about_a_pool(*admitted->route)
@@ -141,16 +143,14 @@ Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitt
     if (pool != nullptr && pool->spec().origin) pool->note_outage();
     co_return problem(503, "cannot ask JupyterHub whose token this is: " + user.error().message);
   }
-  if (!user->has_value()) {
-    admitted->answer_delay = access_.hub().on_refused(peer);
-    co_return problem(401, "the token is not valid");
-  }
+  if (!user->has_value()) co_return problem(401, "the token is not valid");
   admitted->call.grants.push_back({.user = user->value_or("")});
   co_return refuse_by_token(*admitted->route, admitted->call);
 }
 
-Async<std::optional<net::Response>> Dispatcher::wait_for_share(Admitted* admitted, Owner caller) {
-  using Limiter = CallLimiter<Owner>;
+Async<std::optional<net::Response>> Dispatcher::wait_for_share(Admitted* admitted,
+                                                               LimitedCaller caller) {
+  using Limiter = CallLimiter<LimitedCaller>;
   const Duration wait = services_.instance.fleet()->limiter().wait_for(caller);
   if (wait > Limiter::longest_wait) {
     admitted->answer_delay = 1s;
@@ -164,7 +164,7 @@ Async<std::optional<net::Response>> Dispatcher::wait_for_share(Admitted* admitte
   co_return std::nullopt;
 }
 
-void Dispatcher::charge(const Owner& caller, Duration cost) {
+void Dispatcher::charge(const LimitedCaller& caller, Duration cost) {
   if (Fleet* fleet = services_.instance.fleet()) fleet->limiter().charge(caller, cost);
 }
 
@@ -252,7 +252,7 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
     if (step == Step::refuse) co_return unserved(routing, services_.instance);
     // The leader alone asks, so that it learns of a hub that is down.
     if (step == Step::answer_here && !admitted->hub_token.empty()) {
-      auto refusal = co_await identify_by_hub(admitted, request->peer);
+      auto refusal = co_await identify_by_hub(admitted, request);
       if (refusal) co_return refusal;
       continue;
     }

@@ -24,10 +24,10 @@ class Dispatcher final : public net::RequestHandler {
     const Route* route = nullptr;
     Call call;
     Cost cost = Cost::light;
-    std::string hub_token;        // Until JupyterHub has said whose it is.
-    std::size_t weight = 0;       // Of its body.
-    std::optional<Owner> caller;  // Once it has been charged for.
-    Duration answer_delay{};      // Slows down a caller who repeats what is refused.
+    std::string hub_token;                // Until JupyterHub has said whose it is.
+    std::size_t weight = 0;               // Of its body.
+    std::optional<LimitedCaller> caller;  // Once it has been charged for.
+    Duration answer_delay{};              // Slows down a caller who repeats what is refused.
   };
 
   Result<Admitted, net::Response> admit(const net::Request& request);
@@ -36,10 +36,11 @@ class Dispatcher final : public net::RequestHandler {
   /// The leader's answer or a refusal; or nothing, once this replica is to answer.
   Async<std::optional<net::Response>> route(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has a grant.
-  Async<std::optional<net::Response>> identify_by_hub(Admitted* admitted, std::string peer);
+  Async<std::optional<net::Response>> identify_by_hub(Admitted* admitted,
+                                                      const net::Request* request);
   /// A refusal; or nothing, once the caller has waited for its share.
-  Async<std::optional<net::Response>> wait_for_share(Admitted* admitted, Owner caller);
-  void charge(const Owner& caller, Duration cost);
+  Async<std::optional<net::Response>> wait_for_share(Admitted* admitted, LimitedCaller caller);
+  void charge(const LimitedCaller& caller, Duration cost);
   Async<net::NetResult<net::Response>> forward(const LeaderAddress& leader,
                                                const net::Request& request);
 

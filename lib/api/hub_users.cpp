@@ -69,7 +69,8 @@ void HubUsers::Hub::make_room() {
   if (questions.size() > max_remembered * 9 / 10) questions.clear();
 }
 
-Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer) {
+Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer,
+                                          std::function<bool()> given_up) {
   const std::shared_ptr<Hub> hub = hub_;
   if (!hub) co_return std::optional<std::string>();
   hub->make_room();
@@ -84,7 +85,7 @@ Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer) {
   if (is_new) {
     std::string flow =
         question->last_user.empty() ? std::move(peer) : "user " + question->last_user;
-    const Answer answer = co_await ask(hub, std::move(token), std::move(flow));
+    const Answer answer = co_await ask(hub, std::move(token), std::move(flow), std::move(given_up));
     if (answer) question->last_user = answer->value_or("");
     question->answer = answer;
     question->good_until = real_now() + memory_of(answer);
@@ -102,12 +103,13 @@ Duration HubUsers::on_refused(const std::string& peer) {
   return refusals_.wait_for(peer);
 }
 
-Async<HubUsers::Answer> HubUsers::ask(std::shared_ptr<Hub> hub, std::string token,
-                                      std::string flow) {
+Async<HubUsers::Answer> HubUsers::ask(std::shared_ptr<Hub> hub, std::string token, std::string flow,
+                                      std::function<bool()> given_up) {
   const Pending<FairQueue::Turn> pending;
   turns_.wait(flow, real_now() + hub_timeout, pending.callback());
   const auto turn = co_await pending.take_by(never);
-  if (!turn || !*turn) co_return Error{"too many tokens are waiting to be checked"};
+  if (!turn || !*turn || (given_up && given_up()))
+    co_return Error{"too many tokens are waiting to be checked"};
 
   net::Request request{.target = "/user"};
   request.headers.add("Authorization", "token " + token);

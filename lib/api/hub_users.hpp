@@ -25,10 +25,10 @@ class HubUsers {
   void configure(const std::string& url);
 
   [[nodiscard]] bool could_know(std::string_view token) const;
-  /// `peer` is where the request came from.
-  Async<Answer> user_of(std::string token, std::string peer);
-  /// Notes that a token was nobody's. Returns how long to keep that from the caller, so that one
-  /// who tries many cannot take the hub from the rest.
+  /// `peer` is where the request came from. The hub is not asked for a caller who has `given_up`.
+  Async<Answer> user_of(std::string token, std::string peer, std::function<bool()> given_up);
+  /// Notes that a token got its caller nowhere. Returns how long to keep that from the caller, so
+  /// that one who tries many cannot take the hub from the rest.
   Duration on_refused(const std::string& peer);
 
  private:
@@ -50,7 +50,8 @@ class HubUsers {
     void make_room();
   };
 
-  Async<Answer> ask(std::shared_ptr<Hub> hub, std::string token, std::string flow);
+  Async<Answer> ask(std::shared_ptr<Hub> hub, std::string token, std::string flow,
+                    std::function<bool()> given_up);
 
   std::string url_;
   std::shared_ptr<Hub> hub_;

@@ -48,7 +48,7 @@ Allowance BudgetEnforcer::Account::allowance() const {
     allowance.new_pods = places;
   }
   if (share_->bound) allowance.share = share_->pods;
-  for (const OwedPlace& place : owed_) {
+  for (const OwedPlace& place : debt_.places) {
     if (place.due_at() <= enforcer_.runtime_.now()) allowance.places_owed.push_back(place.spent());
   }
   if (places == 0 || report.costs.next.excess_over(allowance.room)) {

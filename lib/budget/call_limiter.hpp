@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/runtime.hpp"
+#include "pool/owner.hpp"
 
 namespace podpool {
 
@@ -40,6 +41,14 @@ class CallLimiter {
   const Runtime& runtime_;
   std::map<Caller, Instant> used_until_;
   Instant sweep_at_;
+};
+
+/// A read-only token is passed around, and must not use up the share of the pool's scheduler.
+struct LimitedCaller {
+  Owner owner;
+  bool read_only = false;
+
+  auto operator<=>(const LimitedCaller&) const = default;
 };
 
 namespace call_cost {

@@ -62,14 +62,15 @@ Allowance BudgetEnforcer::Account::report(const BudgetReport& report) {
 
   // Places that were given up are the oldest ones.
   const int given_up = before ? before->counted - report.counted : 0;
-  owed_.erase(owed_.begin(),
-              owed_.begin() + std::clamp(given_up, 0, static_cast<int>(owed_.size())));
+  debt_.places.erase(
+      debt_.places.begin(),
+      debt_.places.begin() + std::clamp(given_up, 0, static_cast<int>(debt_.places.size())));
 
   const bool asks_anew = !before || before->wish != report.wish || before->costs != report.costs ||
                          before->is_guess != report.is_guess;
   if (asks_anew) enforcer_.reallocate_at_ = {};
   if (asks_anew || (change * -1).excess_over({}) || report.pods < before->pods || given_up > 0 ||
-      owed_.size() < count_owed()) {
+      debt_.places.size() < count_owed()) {
     enforcer_.review_soon();
   }
   return allowance();
@@ -90,7 +91,7 @@ void BudgetEnforcer::set_budget(const Budget& budget) {
     room_holders_ = {};
     for (const auto& [key, account] : accounts_) {
       account->share_.reset();
-      account->owed_.clear();
+      account->debt_ = {};
     }
   }
   reallocate_at_ = {};
@@ -147,7 +148,7 @@ void BudgetEnforcer::review() {
   const Instant now = runtime_.now();
   if (now >= reallocate_at_) reallocate();
   divide_free_room();
-  update_owed_places();
+  update_debts();
 
   room_holders_ = {};
   for (const auto& [key, account] : accounts_) {
@@ -160,7 +161,7 @@ void BudgetEnforcer::review() {
 
     const int share = std::max(account->share_->pods, account->fair_share_);
     bool must_wake = report.pods < std::min(share, report.wish.useful);
-    for (const OwedPlace& place : account->owed_) {
+    for (const OwedPlace& place : account->debt_.places) {
       must_wake = must_wake || (place.due_at() <= now && place.due_at() > reviewed_at_);
       if (place.due_at() > now) alarm_->ring_by(place.due_at());
     }
@@ -228,15 +229,15 @@ void BudgetEnforcer::divide_free_room() {
   }
 }
 
-void BudgetEnforcer::update_owed_places() {
-  std::map<OwnerUse*, std::vector<PoolDebt>> debts;
+void BudgetEnforcer::update_debts() {
+  std::map<OwnerUse*, std::vector<PoolDebt*>> debts;
   for (const auto& [key, account] : accounts_) {
-    const std::size_t count = account->count_owed();
-    if (count == 0 && account->owed_.empty()) continue;
-    debts[&account->owner_].push_back({&account->owed_, count});
-    if (count != account->owed_.size()) account->wake_();
+    const std::size_t count = account->debt_.count = account->count_owed();
+    if (count == 0 && account->debt_.places.empty()) continue;
+    debts[&account->owner_].push_back(&account->debt_);
+    if (count != account->debt_.places.size()) account->wake_();
   }
-  for (const auto& [owner, pools] : debts) owner->owed.update(pools, runtime_.now());
+  for (const auto& [owner, pools] : debts) update_owed_places(pools, runtime_.now());
 }
 
 }  // namespace podpool

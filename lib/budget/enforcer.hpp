@@ -60,7 +60,7 @@ class BudgetEnforcer {
     bool is_fresh_ = false;           // It is held back, and has yet to last.
     int fair_share_ = 0;              // If no pods were fixed.
     int pods_for_now_ = 0;            // Of its share, while others' pods are yet to go.
-    std::vector<OwedPlace> owed_;
+    PoolDebt debt_;
   };
 
   BudgetEnforcer(Runtime& runtime, const Budget& budget);
@@ -82,7 +82,6 @@ class BudgetEnforcer {
 
   struct OwnerUse {
     Resources used;
-    OwedPlaces owed;
     int accounts = 0;
   };
 
@@ -96,7 +95,7 @@ class BudgetEnforcer {
   void review();
   void reallocate();
   void divide_free_room();
-  void update_owed_places();
+  void update_debts();
 
   Runtime& runtime_;
   Budget budget_;

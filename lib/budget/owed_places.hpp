@@ -23,28 +23,21 @@ struct OwedPlace {
   [[nodiscard]] Duration spent() const { return std::max(Duration(), before - time_to_choose); }
 };
 
-/// The places of one pool, and how many it owes as things now stand.
+/// What one pool owes, and lately did.
 struct PoolDebt {
-  std::vector<OwedPlace>* places;
-  std::size_t count;
-};
-
-/// Keeps the places of one owner's pools.
-class OwedPlaces {
- public:
-  /// A pool that owes more goes on from places that were owed lately. A pool that owes less is not
-  /// let off an old place for as long as another has a newer one in its stead.
-  void update(std::span<const PoolDebt> pools, Instant now);
-
- private:
   struct Paused {
     Duration owed_for;
     Instant since;
   };
 
-  void release(std::span<const PoolDebt> pools, Instant now);
-
-  std::vector<Paused> paused_;
+  std::size_t count = 0;  // What it owes as things now stand.
+  std::vector<OwedPlace> places;
+  std::vector<Paused> paused;
 };
+
+/// Brings the places of one owner's pools to their counts. A pool that owes more goes on from the
+/// places that it owed lately. One that owes less is not let off a place for as long as another of
+/// these pools has a newer one in its stead.
+void update_owed_places(std::span<PoolDebt* const> pools, Instant now);
 
 }  // namespace podpool

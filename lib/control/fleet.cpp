@@ -89,6 +89,11 @@ void Fleet::on_found(const std::string& name, const Origin& origin) {
   const auto found = pools_.find(name);
   if (found != pools_.end()) {
     const PoolSpec& present = found->second->spec();
+    if (present.origin && present.namespace_name != origin.namespace_name) {
+      log::error(
+          "a pool of this name was made meanwhile, so this one is left alone until that has ended",
+          {{"pool", name}, {"namespace", origin.namespace_name}});
+    }
     if (present.origin) return;
     log::warn("a user's pool has this name, so the configured one waits", {{"pool", name}});
   }

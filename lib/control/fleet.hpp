@@ -41,7 +41,7 @@ class Fleet {
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
   [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
 
-  [[nodiscard]] CallLimiter<Owner>& limiter() { return limiter_; }
+  [[nodiscard]] CallLimiter<LimitedCaller>& limiter() { return limiter_; }
   /// One for each pool of the configuration, and one for each profile.
   [[nodiscard]] std::vector<PoolSample> samples() const;
 
@@ -53,7 +53,7 @@ class Fleet {
 
   const FleetSpec& spec_;
   BudgetEnforcer enforcer_;
-  CallLimiter<Owner> limiter_;
+  CallLimiter<LimitedCaller> limiter_;
   StallDetector stalls_;
   PoolContext context_;
   Pools pools_;

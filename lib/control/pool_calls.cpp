@@ -20,7 +20,7 @@ void PoolController::carry_out(Plan& plan) {
   });
   for (Plan::Create& create : plan.creates) send_create(std::move(create));
   if (const auto writes = std::ssize(plan.creates) + std::ssize(plan.deletes)) {
-    context_.limiter.charge(owner_of(spec_), writes * call_cost::pod_write,
+    context_.limiter.charge({owner_of(spec_)}, writes * call_cost::pod_write,
                             call_cost::longest_wait_for_pool);
   }
 }

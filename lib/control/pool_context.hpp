@@ -19,7 +19,7 @@ struct PoolContext {
   Backend& backend;
   Metrics& metrics;
   BudgetEnforcer& enforcer;
-  CallLimiter<Owner>& limiter;
+  CallLimiter<LimitedCaller>& limiter;
   StallDetector& stalls;
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;

@@ -213,8 +213,8 @@ void PoolController::on_loaded(bool adopted) {
 void PoolController::on_write_begun(std::size_t bytes) {
   stored_bytes_ = bytes;
   const Duration cost = call_cost::of_state(bytes);
-  if (own_change_after_ != never) return context_.limiter.charge(owner_of(spec_), cost);
-  context_.limiter.charge(owner_of(spec_), cost, call_cost::longest_wait_for_pool);
+  if (own_change_after_ != never) return context_.limiter.charge({owner_of(spec_)}, cost);
+  context_.limiter.charge({owner_of(spec_)}, cost, call_cost::longest_wait_for_pool);
 }
 
 void PoolController::on_committed() {
@@ -294,9 +294,8 @@ void PoolController::act(Instant now) {
 }
 
 void PoolController::watch_for_stops() {
-  if (!spec_.policy.drain_timeout || spec_.policy.mode != PoolMode::replicas)
-    return stopped_workers_.reset();
-  if (!stopped_workers_) stopped_workers_.emplace(context_, spec_, state_->roster(), *writer_);
+  if (stopped_workers_ || spec_.policy.mode != PoolMode::replicas) return;
+  if (spec_.policy.drain_timeout) stopped_workers_.emplace(context_, spec_, *state_, *writer_);
 }
 
 void PoolController::report_to_budget() {

@@ -156,7 +156,7 @@ class PoolController : private PodListener, private Ledger::Client {
   std::unique_ptr<Alarm> pass_alarm_;
   BudgetEnforcer::Account account_;
   ExpectedRequests expected_{spec_};
-  std::optional<StoppedWorkers> stopped_workers_;  // While its pods get the drain hook.
+  std::optional<StoppedWorkers> stopped_workers_;  // Once some pod may have the drain hook.
   Outages outages_;
   std::function<void()> after_pass_;
   std::optional<Trouble> watch_trouble_;

@@ -9,18 +9,19 @@ constexpr Duration pause_between_deletes = 2s;
 
 }  // namespace
 
-StoppedWorkers::StoppedWorkers(PoolContext& context, const PoolSpec& spec, const Roster& roster,
+StoppedWorkers::StoppedWorkers(PoolContext& context, const PoolSpec& spec, PoolState& state,
                                PodWriter& writer)
     : context_(context),
       spec_(spec),
-      roster_(roster),
+      state_(state),
       writer_(writer),
       alarm_(context.runtime.make_alarm([this] { send_deletes(); })),
       feed_(context.backend.open_stop_feed(
-          spec, roster.has_pods(), [this](const StopNotice& notice) { on_notice(notice); })) {}
+          spec, state.roster().has_pods(),
+          [this](const StopNotice& notice) { on_notice(notice); })) {}
 
 const Worker* StoppedWorkers::find_held_up(const std::string& name, const std::string& uid) const {
-  const Worker* worker = roster_.find(name);
+  const Worker* worker = state_.roster().find(name);
   const bool is_held_up = worker != nullptr && worker->pod.uid == uid &&
                           worker->pod.grace_seconds && worker->occupies() &&
                           worker->removal == Removal::none && worker->pod.phase == Phase::running;
@@ -45,6 +46,7 @@ void StoppedWorkers::send_deletes() {
   });
   for (auto& [name, stopped] : stopped_) {
     if (std::exchange(stopped.is_sent, true)) continue;
+    state_.on_stopped_by_kubelet(*state_.roster().find(name));
     const auto permit = lifetime_.guard([this] { return !context_.lack_of_authority(); });
     writer_.remove({name, stopped.uid}, permit,
                    lifetime_.guard([this, pod = name](const WriteResult& result) {

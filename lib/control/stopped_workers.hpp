@@ -15,8 +15,7 @@ namespace podpool {
 class StoppedWorkers {
  public:
   /// All these must outlive it.
-  StoppedWorkers(PoolContext& context, const PoolSpec& spec, const Roster& roster,
-                 PodWriter& writer);
+  StoppedWorkers(PoolContext& context, const PoolSpec& spec, PoolState& state, PodWriter& writer);
 
  private:
   struct Stopped {
@@ -30,7 +29,7 @@ class StoppedWorkers {
 
   PoolContext& context_;
   const PoolSpec& spec_;
-  const Roster& roster_;
+  PoolState& state_;
   PodWriter& writer_;
   std::map<std::string, Stopped> stopped_;  // By name.
   std::unique_ptr<Alarm> alarm_;

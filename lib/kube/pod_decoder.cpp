@@ -147,6 +147,9 @@ void read_phase(Pod& pod, const Value& object, std::string_view container) {
   const Value worker = find_by(status["containerStatuses"], "name", worker_name(object, container));
   const Value ended = worker["state"]["terminated"];
   const std::string_view phase = text(status["phase"]);
+  // The kubelet gives this reason, and an exit code, to a container that it never made.
+  pod.has_started =
+      is_running(worker) || (exists(ended) && text(ended["reason"]) != "ContainerStatusUnknown");
   const auto failed = [](const Value& item) {
     return get_or<std::int64_t>(item["state"]["terminated"]["exitCode"], 0) != 0;
   };

@@ -36,6 +36,7 @@ class CauseLookup {
     return worker != nullptr && roster.unexplained().contains(worker) ? &*cause_ : nullptr;
   }
 
+  [[nodiscard]] const std::string& subject() const { return subject_; }
   [[nodiscard]] std::string last_message() const { return cause_ ? cause_->message : ""; }
 
  private:

@@ -48,6 +48,7 @@ struct Pod {
   std::optional<int> exit_code;
   Phase phase = Phase::pending;
   Reason waiting = Reason::starting;
+  bool has_started = false;  // Its worker container has, though another may keep the pod pending.
   bool ready = false;
   bool was_ready = false;  // By the pod's own record, which outlasts a restart of the daemon.
   bool node_lost = false;  // It was last known to run, on a node that has stopped reporting.

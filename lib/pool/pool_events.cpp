@@ -132,6 +132,7 @@ Milestones PoolState::on_pod_changed(Pod pod, const Moment& at) {
   });
   if (milestones.startup_time) on_started_running(*worker);
   milestones.failure = note_departure(*worker, at).failure;
+  if (!milestones.failure) milestones.failure = note_end_of_stop(*worker, at);
   return milestones;
 }
 
@@ -193,14 +194,35 @@ Milestones PoolState::note_departure(const Worker& worker, const Moment& at) {
   if (blamed) on_ended_early(worker, at);
   const bool failed = timed_out || (by_itself && pod.phase == Phase::failed);
   if (!failed && !loops) return {};
+  note_failure(worker, failure, at.now);
+  return {.failure = failure};
+}
+
+void PoolState::note_failure(const Worker& worker, const Failure& failure, Instant now) {
   failures_.push_front(failure);
   // A kubelet evicts those that use too much, and so will it their replacements.
-  const bool may_recur = !pod.disrupted || pod.reason == "Evicted";
+  const bool may_recur = !worker.pod.disrupted || worker.pod.reason == "Evicted";
   if (may_recur && !worker.outdated && listed()) {
-    streak_.on_failure(at.now - worker.first_seen, roster_.counts().occupying + 1, at.now);
+    streak_.on_failure(now - worker.first_seen, roster_.counts().occupying + 1, now);
   }
   if (failures_.size() > failures_kept) failures_.pop_back();
-  return {.failure = failure};
+}
+
+void PoolState::on_stopped_by_kubelet(const Worker& worker) {
+  roster_.edit(worker, [](Worker& entry) { entry.stopped_by_kubelet = true; });
+}
+
+/// Its departure was noted as a delete, which was ours.
+std::optional<Failure> PoolState::note_end_of_stop(const Worker& worker, const Moment& at) {
+  if (!worker.stopped_by_kubelet || !worker.pod.finished()) return std::nullopt;
+  roster_.edit(worker, [](Worker& entry) { entry.stopped_by_kubelet = false; });
+  Failure failure = failure_of(worker.pod, false, at.wall);
+  if (!worker.pod.disrupted) {
+    failure.reason = "Stopped";
+    failure.message = "its kubelet stopped it, as it does when a probe fails or a deadline passes";
+  }
+  note_failure(worker, failure, at.now);
+  return failure;
 }
 
 Pacer::Ticket PoolState::on_create_sent(const Creation& creation, Instant now) {

@@ -79,6 +79,7 @@ class PoolState {
   Pacer::Ticket on_delete_sent(const Worker& worker, DeleteReason reason, Instant now);
   Milestones on_delete_reply(const std::string& name, const std::string& uid, Pacer::Ticket ticket,
                              const WriteResult& result, const Moment& at);
+  void on_stopped_by_kubelet(const Worker& worker);
   void on_release_sent(const Worker& worker);
   void on_release_reply(const std::string& name, const std::string& uid, const WriteResult& result,
                         Instant now);
@@ -155,6 +156,8 @@ class PoolState {
   };
 
   Milestones note_departure(const Worker& worker, const Moment& at);
+  std::optional<Failure> note_end_of_stop(const Worker& worker, const Moment& at);
+  void note_failure(const Worker& worker, const Failure& failure, Instant now);
   void mark_gone(const Worker& worker, const Moment& at);
 
   PoolPolicy policy_;

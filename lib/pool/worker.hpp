@@ -80,7 +80,8 @@ struct Worker {
   std::uint8_t releases_tried = 0;
   std::uint8_t rank = 0;  // Of workers that are otherwise equal, a shrink takes the highest first.
   bool evicted = false;   // Someone else is deleting it, and it was still wanted.
-  bool stuck_terminating = false;  // Its node is dead, or a finalizer holds it.
+  bool stopped_by_kubelet = false;  // Whether that was a failure shows only when it has ended.
+  bool stuck_terminating = false;   // Its node is dead, or a finalizer holds it.
   bool outdated = false;
 
   [[nodiscard]] bool has_left() const { return presence != Presence::live; }

@@ -35,6 +35,9 @@ def test_a_worker_that_fails_its_liveness_probe_does_not_wait_out_the_hook(ns, s
     touch(ns, pod, "/tmp/hung")
     until(lambda: got_sigterm(ns, pod), what="its SIGTERM")
     until(lambda: set(pool.workers("running")) - {pod}, what="its replacement")
+    touch(ns, pod, "/tmp/exit")
+    (failure,) = until(lambda: pool.status()["failures"])
+    assert (failure["name"], failure["reason"]) == (pod, "Stopped")
 
 
 def stamp(minutes_ago):

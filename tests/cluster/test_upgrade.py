@@ -96,9 +96,9 @@ def assert_untouched(ns, daemon, before):
 
 
 def assert_the_role_suffices(daemon):
-    # It looks once for pools made from profiles, and for slow pods' Events, and can do without.
+    # It looks once for pools made from profiles, and at Events, and can do without.
     refused = partial(daemon.metric, "podpool_kube_requests_total", code=403)
-    assert refused() == refused(verb="list")
+    assert refused() == refused(verb="list") + refused(verb="watch")
     checked = daemon.cli("check", *daemon.args[2:])
     assert checked.returncode == 0, checked.stdout
 

@@ -119,7 +119,7 @@ void ModelPool::start(const std::string& name) {
     pod.ip = fmt::format("10.{}.{}.{}", next_ip_ >> 16, (next_ip_ >> 8) & 255, next_ip_ & 255);
     pod.node = "node";
     pod.phase = Phase::running;
-    pod.ready = pod.was_ready = true;
+    pod.ready = pod.was_ready = pod.has_started = true;
     if (!kubelet.exits_after) return;
     later(*kubelet.exits_after, pod,
           [this, code = kubelet.exit_code](const std::string& due) { finish(due, code); });
@@ -132,6 +132,7 @@ void ModelPool::finish(const std::string& name, int exit_code) {
     pod.phase = exit_code == 0 ? Phase::succeeded : Phase::failed;
     pod.reason = exit_code == 0 ? "Completed" : "Error";
     pod.exit_code = exit_code;
+    pod.has_started = true;
   });
 }
 

@@ -28,7 +28,7 @@ void finish(Block& block, BlockState state, BlockEnd end, std::string reason, Wa
 }
 
 /// What its record has yet to take in.
-enum class Progress : std::uint8_t { none, launched, started, yielded, ended };
+enum class Progress : std::uint8_t { none, launched, needs_no_command, yielded, ended };
 
 Progress progress_of(const Block& block, const PoolState& state) {
   using enum Progress;
@@ -42,7 +42,7 @@ Progress progress_of(const Block& block, const PoolState& state) {
   if (worker->has_left()) return ended;
   // Only under a budget can it need another pod, and so its command.
   const bool is_unlimited = state.allowance().kind == Allowance::Kind::unlimited;
-  if (!block.command.empty() && (worker->has_run() || is_unlimited)) return started;
+  if (!block.command.empty() && (worker->has_run() || is_unlimited)) return needs_no_command;
   return block.launched() ? none : launched;
 }
 
@@ -126,7 +126,7 @@ bool record_block_progress(Intent& intent, const PoolState& state, WallTime now,
     if (progress == Progress::none) continue;
     block.launch = progress == Progress::yielded ? Block::Launch::not_yet : Block::Launch::done;
     if (progress == Progress::yielded) block.pod = new_name();
-    if (progress == Progress::started) block.command.clear();
+    if (progress == Progress::needs_no_command) block.command.clear();
     if (progress == Progress::ended) record_end(block, state.roster().find(block.pod), state, now);
   }
   for (const std::string& id : blocks_to_yield(intent, state)) {

@@ -6,10 +6,13 @@ namespace podpool {
 
 bool can_yield(const Block& block, const PoolState& state) {
   const Worker* worker = state.roster().find(block.pod);
-  if (block.command.empty() || worker == nullptr || !worker->is_pending() || worker->has_run())
+  if (block.command.empty() || worker == nullptr || !worker->is_pending() || worker->has_run() ||
+      worker->pod.has_started)
     return false;
   // On a node, only a fault shows that its container is not starting at this very moment.
-  return worker->pod.node.empty() || is_fault(state.why_waiting(*worker).reason);
+  const bool is_own_cause =
+      !worker->pod.waits_unexplained() || state.cause_lookup().subject() == block.pod;
+  return worker->pod.node.empty() || (is_own_cause && is_fault(state.why_waiting(*worker).reason));
 }
 
 int fixed_pod_count(const Intent& intent, const PoolState& state) {
@@ -41,10 +44,10 @@ std::vector<std::string> blocks_to_yield(const Intent& intent, const PoolState& 
 YieldOutcome outcome_of_yield(const Worker* worker) {
   using enum YieldOutcome;
   if (worker == nullptr) return yielded;
-  const Pod& pod = worker->pod;
-  // The kubelet gives this reason, and an exit code, to a container that it never made.
-  const bool has_exited = pod.exit_code && pod.reason != "ContainerStatusUnknown";
-  if (worker->has_run() || pod.phase == Phase::running || has_exited) return started;
+  // A kubelet that is cut off may yet start it.
+  const bool is_unconfirmed =
+      worker->stuck_terminating && !worker->pod.node.empty() && !worker->pod.finished();
+  if (worker->has_run() || worker->pod.has_started || is_unconfirmed) return started;
   return worker->takes_room() ? under_way : yielded;
 }
 

@@ -20,7 +20,7 @@ std::vector<std::string> blocks_to_yield(const Intent& intent, const PoolState& 
 enum class YieldOutcome : std::uint8_t {
   under_way,
   yielded,
-  started,  // After all, so it runs on or ends as any other.
+  started,  // Or it may have, so it runs on or ends as any other.
 };
 /// Of a block that is yielding. `worker` is null if nothing is known of its pod.
 YieldOutcome outcome_of_yield(const Worker* worker);

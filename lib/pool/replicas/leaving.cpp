@@ -45,7 +45,10 @@ int replaced(const ReplicasState& state, int awaiting, int passed_over) {
   const int without_place =
       state.target() - state.counted() - (state.capacity() - state.committed());
   const int unsettled = state.counted() - counts.settled - recalled;
-  return std::max(surplus, std::min(without_place, surge_of(state) - unsettled) - due);
+  // Beyond its share, it cannot keep both a leaver and a replacement that may never work.
+  const int beyond_share = state.committed() - state.within_share(state.committed()) - passed_over;
+  return std::max(
+      {surplus, std::min(without_place, surge_of(state) - unsettled) - due, beyond_share - due});
 }
 
 void move_on(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {

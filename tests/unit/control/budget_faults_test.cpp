@@ -119,6 +119,23 @@ TEST_F(BudgetTest, ABlockThatStartsAsItGivesWayDoesNotRunTwice) {
   EXPECT_EQ(blocks().block("2")->state, BlockState::failed);
 }
 
+TEST_F(BudgetTest, ABlockWhoseSidecarKeepsItsPodPendingDoesNotGiveWay) {
+  serve(fmt::format("{}budget: {{pods: 2}}\nauth: {{disabled: true}}\npools: {{{}}}", work_profile,
+                    blocks_pool));
+  pool.kubelet.starts_pods = false;
+  ASSERT_TRUE(submit("1") && submit("2"));
+  world.run_for(1s);
+  for (const auto& name : pool.live()) {
+    pool.edit(name, [](Pod& it) {
+      it.node = "node";
+      it.waiting = Reason::image_pull;
+      it.has_started = true;
+    });
+  }
+  run("b", "bob", 2);
+  EXPECT_EQ(pool.deletes_received, 0);
+}
+
 TEST_F(BudgetTest, AConfiguredMinimumComesBeforeBlocks) {
   const auto with_min = [](int min) {
     return fmt::format(
@@ -195,6 +212,34 @@ TEST_F(BudgetTest, OfferingOtherWorkersJustBeforeTheDeadlineDoesNotPutItOff) {
     if (second == 55) ASSERT_TRUE(scale({.target = 4}, "a1"));
   });
   EXPECT_LT(took, 75s);
+}
+
+TEST_F(BudgetTest, TimeThatOnePoolHasSpentIsNotTakenFromAnothersWorker) {
+  serve_with_timeout("budget: {pods: 4}");
+  for (const char* name : {"a", "z"}) {
+    run(name, "ann", 2);
+    set_all_busy(name);
+  }
+  ASSERT_TRUE(scale({.target = 0}, "z"));
+  run("b", "bob", 2);
+  world.run_for(45s);
+  ASSERT_TRUE(scale({.target = 0}, "b") && scale({.target = 2}, "z") && scale({.target = 0}, "a"));
+  world.run_for(8s);
+  ASSERT_TRUE(scale({.target = 2}, "b"));
+  world.run_for(1min);
+  EXPECT_EQ(live("a") + live("z"), 4);
+}
+
+TEST_F(BudgetTest, ALeaverWhoseReplacementNeverWorksHoldsNoPlaceBeyondTheShare) {
+  serve_with_timeout("budget: {pods: 2}");
+  run("a", "ann", 1);
+  set_all_busy("a");
+  cluster.pool("a").kubelet.starts_pods = false;
+  ASSERT_TRUE(await<DrainEffect>([&](const auto& reply) {
+    controller("a").scale_requests()->drain({cluster.pool("a").running()}, reply);
+  }));
+  run("b", "bob", 1);
+  EXPECT_LT(time_until("b", 1, [](int) {}), 1min);
 }
 
 TEST_F(BudgetTest, AWorkerThatWasLeftInPeaceForAWhileHasAllItsTimeAgain) {
