@@ -146,6 +146,11 @@ void add_create(CLI::App& app, Commands& commands) {
                    "  podpool create maps --profile render --set memory=8Gi", create_pool);
   command.add_option("NAME", options.pool, "The new pool's name")->required();
   command.add_option("--profile", options.profile, "See `podpool profiles`")->required();
+  command
+      .add_option("--env", options.variables,
+                  "A secret variable for the workers; with no value, this shell's")
+      ->type_name("NAME[=VALUE]")
+      ->allow_extra_args(false);
   command.add_option("--set", options.settings, "A parameter; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);

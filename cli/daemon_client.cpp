@@ -81,6 +81,7 @@ Async<Result<std::string, DaemonError>> DaemonClient::send(std::string method, s
       .method = std::move(method), .target = "/v1" + path, .body = std::move(body)};
   request.headers.add("Content-Type", "application/json");
   if (!token_.empty()) request.headers.add("Authorization", "Bearer " + token_);
+  if (is_passive_) request.headers.add("Podpool-Passive", "true");
   const net::SendOptions options{20s};
   for (int attempt = 1;; ++attempt) {
     const auto response = co_await http_->send(request, options);

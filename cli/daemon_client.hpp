@@ -28,6 +28,9 @@ class DaemonClient {
  public:
   static Result<DaemonClient> create(const DaemonOptions& options);
 
+  /// From now on its calls keep no pool alive.
+  void only_look_on() { is_passive_ = true; }
+
   /// `path` follows `/v1`. A 503 is repeated a few times.
   [[nodiscard]] Async<Result<Json, DaemonError>> call(std::string method, std::string path,
                                                       std::string body) const;
@@ -38,6 +41,7 @@ class DaemonClient {
  private:
   std::shared_ptr<net::HttpClient> http_;
   std::string token_;
+  bool is_passive_ = false;
 };
 
 /// Runs a subcommand that talks to the daemon, and returns its exit status.

@@ -97,7 +97,8 @@ struct CreateOptions {
   OutputOptions output;
   std::string pool;
   std::string profile;
-  std::vector<std::string> settings;  // Each is KEY=VALUE.
+  std::vector<std::string> settings;   // Each is KEY=VALUE.
+  std::vector<std::string> variables;  // Each is NAME=VALUE, or the name of one of ours.
 };
 
 struct DeleteOptions {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "cli/daemon_client.hpp"
 
@@ -13,9 +14,12 @@ constexpr Duration deletion_patience = 10min;
 constexpr Duration deletion_poll = 200ms;
 
 std::string describe_profile(const Json& profile) {
-  std::string text = fmt::format("{}: up to {} pods, deleted after {} with no call\n",
+  std::string text = fmt::format("{}: up to {} pods, deleted after {} with no call",
                                  printable(text_at(profile, "/name")), integer_at(profile, "/max"),
                                  format_age(1s * integer_at(profile, "/expireAfterSeconds")));
+  if (const auto idle = integer_at(profile, "/idleTimeoutSeconds"))
+    text += fmt::format(" or {} with no work", format_age(1s * idle));
+  text += "\n";
   if (const std::string about = text_at(profile, "/description"); !about.empty()) {
     text += "  " + printable(about) + "\n";
   }
@@ -24,6 +28,8 @@ std::string describe_profile(const Json& profile) {
     const Json& fallback = value_at(parameter, "/default");
     std::string shown = fallback.is_string() ? text_at(fallback, "") : to_text(fallback);
     if (fallback.is_null()) shown = "(required)";
+    if (const std::string from = text_at(parameter, "/defaultFrom"); !from.empty())
+      shown = fmt::format("${}, or else {}", from, shown);
     rows.push_back(
         {"  " + name, shown, text_at(parameter, "/allowed"), text_at(parameter, "/description")});
   }
@@ -42,14 +48,49 @@ Async<int> show_profiles(DaemonClient client, ProfilesOptions options) {
   co_return exit_done;
 }
 
-Async<int> make_pool(DaemonClient client, CreateOptions options) {
-  Json request;
-  request["profile"] = options.profile;
+/// `declared` is the profile's `parameters`, as the daemon lists them.
+Result<Json> parameters_for(const CreateOptions& options, const Json& declared) {
+  const Environment environment = process_environment();
+  Json parameters = Json::object();
+  std::string env_parameter;
+  for (const auto& [name, parameter] : declared.items()) {
+    if (text_at(parameter, "/type") == "env") env_parameter = name;
+    const std::string value = variable(environment, text_at(parameter, "/defaultFrom"));
+    if (!value.empty()) parameters[name] = value;
+  }
   for (const std::string& setting : options.settings) {
     const auto equals = setting.find('=');
-    if (equals == std::string::npos) co_return fail(exit_usage, "--set: must be like KEY=VALUE");
-    request["parameters"][setting.substr(0, equals)] = setting.substr(equals + 1);
+    if (equals == std::string::npos) return Error{"--set: must be like KEY=VALUE"};
+    const std::string name = setting.substr(0, equals);
+    if (name == env_parameter)
+      return Error{fmt::format("--set: give the variables of '{}' with --env", name)};
+    parameters[name] = setting.substr(equals + 1);
   }
+  for (const std::string& given : options.variables) {
+    if (env_parameter.empty())
+      return Error{"--env: this profile takes no variables; see `podpool profiles`"};
+    const auto equals = given.find('=');
+    const std::string name = given.substr(0, equals);
+    if (equals == std::string::npos && !environment.contains(name))
+      return Error{"--env: a variable with no value is not set in this shell"};
+    parameters[env_parameter][name] =
+        equals == std::string::npos ? environment.at(name) : given.substr(equals + 1);
+  }
+  return parameters;
+}
+
+Async<int> make_pool(DaemonClient client, CreateOptions options) {
+  const auto listed = co_await client.call("GET", "/profiles", "");
+  if (!listed) co_return listed.error().report();
+  Json declared = Json::object();
+  for (const Json& profile : value_at(*listed, "/profiles")) {
+    if (text_at(profile, "/name") == options.profile) declared = value_at(profile, "/parameters");
+  }
+  const auto parameters = parameters_for(options, declared);
+  if (!parameters) co_return fail(exit_usage, parameters.error().message);
+  Json request;
+  request["profile"] = options.profile;
+  request["parameters"] = *parameters;
   const auto answer = co_await client.call("PUT", pool_path(options.pool), to_text(request));
   if (!answer) co_return answer.error().report();
   const Duration patience = 1s * integer_at(*answer, "/expireAfterSeconds");

@@ -23,6 +23,7 @@ std::string render(const Json& answer, const StatusOptions& options) {
 }
 
 Async<int> show(DaemonClient client, StatusOptions options) {
+  client.only_look_on();
   const std::string path = options.pool.empty() ? "/pools" : pool_path(options.pool);
   const bool on_terminal = ::isatty(STDOUT_FILENO) == 1;
   std::string shown;

@@ -12,7 +12,14 @@
 
 namespace podpool::api {
 
+bool is_valid_key(std::string_view text) {
+  return text.size() >= 16 && text.size() <= 256 &&
+         std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
 void AccessControl::configure(const Config& config) {
+  // Pools outlast their profile.
+  may_have_keys_ = may_have_keys_ || !config.profiles.empty() || !config.token_users.empty();
   needs_token_ = config.auth.needs_token();
   hub_.configure(config.auth.jupyterhub_url);
   loopback_only_ = config.listen.is_loopback();
@@ -46,8 +53,10 @@ Result<Identity, net::Response> AccessControl::identify(const net::Headers& head
     if (net::same_digest(token.digest, presented)) identity.grants.push_back(token.grant);
   }
   if (!identity.grants.empty()) return identity;
-  if (!hub_.could_know(text)) return problem(401, "the token is not valid");
-  return Identity{.hub_token = std::string(text)};
+  if (!hub_.could_know(text) && !(may_have_keys_ && is_valid_key(text))) {
+    return problem(401, "the token is not valid");
+  }
+  return Identity{.unknown_token = std::string(text)};
 }
 
 /// A page can reach us under a name that its author points here, or under our own from afar.

@@ -18,9 +18,14 @@ struct Grant {
   bool read_only = false;
   std::string user;  // If set, it has the profiles and that user's pools alone.
   bool logs = true;
+  std::string
+      key_digest;  // If set, it is the key of the one pool in `pools`, whose owner is `user`.
 
   [[nodiscard]] bool is_unlimited() const { return !pools && user.empty(); }
   [[nodiscard]] bool covers(const PoolSpec& pool) const {
+    if (!key_digest.empty())
+      return pools->contains(pool.name) && pool.origin &&
+             pool.origin->order.key_digest == key_digest;
     if (!user.empty()) return pool.origin && pool.origin->order.owner == user;
     return !pools || (!pool.origin && pools->contains(pool.name));
   }
@@ -29,8 +34,11 @@ struct Grant {
 /// Who a caller is, as far as can be told without asking anyone.
 struct Identity {
   std::vector<Grant> grants;  // One for each entry that the token matches.
-  std::string hub_token;      // If there is none: what JupyterHub is to be asked about.
+  std::string unknown_token;  // If there is none. It may be a pool's key, or one of JupyterHub's.
 };
+
+/// Whether a pool may be given this as its key.
+bool is_valid_key(std::string_view text);
 
 /// Checks tokens; or, where none are configured, that the caller is not a foreign web page.
 class AccessControl {
@@ -57,6 +65,7 @@ class AccessControl {
   HubUsers hub_;
   std::vector<std::string> allowed_hosts_;
   bool needs_token_ = true;
+  bool may_have_keys_ = false;
   bool loopback_only_ = true;
 };
 

@@ -45,6 +45,8 @@ std::optional<net::Response> refuse_by_token(const Route& route, const Call& cal
                             ? "this token may not read workers' logs; it would need `logs: true`"
                             : "this token is read-only");
   }
+  if (!call.grants.front().key_digest.empty())
+    return problem(403, "a pool's key reaches only that pool, and cannot make one");
   return problem(403, call.grants.front().user.empty()
                           ? "this token is limited to other pools"
                           : "a user's token reaches only the profiles, and that user's pools");
@@ -56,7 +58,7 @@ std::optional<net::Response> refuse_by_owner(const Route& route, const Call& cal
     return grant.covers(pool->spec()) && has_right(grant, route);
   };
   if (pool == nullptr || std::ranges::any_of(call.grants, allows)) return std::nullopt;
-  return no_such_pool(call.parameters.front());
+  return no_such_pool(call);
 }
 
 std::optional<LimitedCaller> limited_caller(const Route& route, const Call& call) {
@@ -64,7 +66,7 @@ std::optional<LimitedCaller> limited_caller(const Route& route, const Call& call
     return std::nullopt;
   const Grant& grant = call.grants.front();
   Owner owner{Owner::Kind::user, grant.user};
-  if (grant.pools) {
+  if (grant.pools && grant.user.empty()) {
     owner = {Owner::Kind::configuration, grant.pools->empty() ? "" : *grant.pools->begin()};
     if (route.access == Access::pool) owner.name = call.parameters.front();
   }

@@ -35,7 +35,7 @@ std::optional<std::vector<std::string>> match(std::string_view pattern,
   return parameters;
 }
 
-/// A token that only the hub can judge may be anyone's, and must not tie up much memory.
+/// A token that only the leader can judge may be anyone's, and must not tie up much memory.
 bool is_too_long_for_a_stranger(const net::Request& head) {
   constexpr std::size_t most_bytes = 2U << 20U;
   return !head.headers.get("Transfer-Encoding").empty() ||
@@ -120,31 +120,27 @@ Result<Dispatcher::Admitted, net::Response> Dispatcher::admit(const net::Request
   auto identity = access_.identify(request.headers);
   if (!identity) return identity.error();
   admitted.call.grants = std::move(identity->grants);
-  admitted.hub_token = std::move(identity->hub_token);
-  if (admitted.hub_token.empty()) {
+  admitted.unknown_token = std::move(identity->unknown_token);
+  if (admitted.unknown_token.empty()) {
     if (auto refusal = refuse_by_token(*admitted.route, admitted.call)) return std::move(*refusal);
   } else if (is_too_long_for_a_stranger(request)) {
-    return problem(413, "with a JupyterHub token, a body needs a Content-Length of at most 2 MiB");
+    return problem(
+        413,
+        "with a JupyterHub token or a pool's key, a body needs a Content-Length of at most 2 MiB");
   }
   return admitted;
 }
 
-Async<std::optional<net::Response>> Dispatcher::identify_by_hub(Admitted* admitted,
-                                                                const net::Request* request) {
-  std::string token = std::exchange(admitted->hub_token, std::string());
-  const auto user =
-      co_await access_.hub().user_of(std::move(token), request->peer, request->given_up);
-  if (!user || !user->has_value()) admitted->answer_delay = access_.hub().on_refused(request->peer);
-  if (!user) {
-    // The caller may well be the pool's owner, who must lose nothing by the hub's outage.
-    PoolController* pool = is_about_a_pool(*admitted->route)
-                               ? services_.instance.find(admitted->call.parameters.front())
-                               : nullptr;
-    if (pool != nullptr && pool->spec().origin) pool->note_outage();
-    co_return problem(503, "cannot ask JupyterHub whose token this is: " + user.error().message);
+Async<std::optional<net::Response>> Dispatcher::identify(Admitted* admitted,
+                                                         const net::Request* request) {
+  std::string token = std::exchange(admitted->unknown_token, std::string());
+  std::string pool = is_about_a_pool(*admitted->route) ? admitted->call.parameters.front() : "";
+  auto grant = co_await unknown_tokens_.judge(std::move(token), std::move(pool), request);
+  if (!grant) {
+    admitted->answer_delay = grant.error().delay;
+    co_return grant.error().response;
   }
-  if (!user->has_value()) co_return problem(401, "the token is not valid");
-  admitted->call.grants.push_back({.user = user->value_or("")});
+  admitted->call.grants.push_back(std::move(*grant));
   co_return refuse_by_token(*admitted->route, admitted->call);
 }
 
@@ -209,7 +205,7 @@ Async<net::Response> Dispatcher::answer(Admitted* admitted, net::Request request
   auto response = co_await route(admitted, &request);
   if (!response) response = refuse_by_owner(*admitted->route, admitted->call);
   if (response) co_return std::move(*response);
-  note_call(*admitted->route, admitted->call);
+  if (request.headers.get(passive_header).empty()) note_call(*admitted->route, admitted->call);
   admitted->call.body = std::move(request.body);
   co_return co_await admitted->route->handler(std::move(admitted->call));
 }
@@ -250,9 +246,8 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
     const Step step = routing.next(leadership, demand_for(*request), real_now());
     if (step != Step::await_leader) attempt.reset();
     if (step == Step::refuse) co_return unserved(routing, services_.instance);
-    // The leader alone asks, so that it learns of a hub that is down.
-    if (step == Step::answer_here && !admitted->hub_token.empty()) {
-      auto refusal = co_await identify_by_hub(admitted, request);
+    if (step == Step::answer_here && !admitted->unknown_token.empty()) {
+      auto refusal = co_await identify(admitted, request);
       if (refusal) co_return refusal;
       continue;
     }

@@ -4,6 +4,7 @@
 #include "api/forwarder.hpp"
 #include "api/routes.hpp"
 #include "api/throttle.hpp"
+#include "api/unknown_tokens.hpp"
 #include "election/routing.hpp"
 #include "net/http_server.hpp"
 
@@ -13,7 +14,10 @@ namespace podpool::api {
 class Dispatcher final : public net::RequestHandler {
  public:
   Dispatcher(EventLoop& loop, Services services, AccessControl& access)
-      : services_(services), access_(access), throttle_(loop) {}
+      : services_(services),
+        access_(access),
+        unknown_tokens_(loop.executor(), services.instance, access.hub()),
+        throttle_(loop) {}
 
   std::optional<net::Response> screen(const net::Request& head) override;
   Async<net::Response> handle(net::Request request) override;
@@ -24,7 +28,7 @@ class Dispatcher final : public net::RequestHandler {
     const Route* route = nullptr;
     Call call;
     Cost cost = Cost::light;
-    std::string hub_token;                // Until JupyterHub has said whose it is.
+    std::string unknown_token;            // Until the leader has found out whose it is.
     std::size_t weight = 0;               // Of its body.
     std::optional<LimitedCaller> caller;  // Once it has been charged for.
     Duration answer_delay{};              // Slows down a caller who repeats what is refused.
@@ -36,8 +40,7 @@ class Dispatcher final : public net::RequestHandler {
   /// The leader's answer or a refusal; or nothing, once this replica is to answer.
   Async<std::optional<net::Response>> route(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has a grant.
-  Async<std::optional<net::Response>> identify_by_hub(Admitted* admitted,
-                                                      const net::Request* request);
+  Async<std::optional<net::Response>> identify(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has waited for its share.
   Async<std::optional<net::Response>> wait_for_share(Admitted* admitted, LimitedCaller caller);
   void charge(const LimitedCaller& caller, Duration cost);
@@ -46,6 +49,7 @@ class Dispatcher final : public net::RequestHandler {
 
   Services services_;
   AccessControl& access_;
+  UnknownTokens unknown_tokens_;
   Forwarder forwarder_;
   Throttle throttle_;
 };

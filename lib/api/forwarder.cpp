@@ -29,8 +29,8 @@ Async<net::NetResult<net::Response>> Forwarder::forward(LeaderAddress leader, ne
   if (!client) co_return net::NetError{client.error().message};
   const net::Headers original = std::exchange(request.headers, net::Headers());
   request.headers.add(forwarded_header, "1");
-  if (const auto token = original.get("Authorization"); !token.empty()) {
-    request.headers.add("Authorization", token);
+  for (const std::string_view name : {std::string_view("Authorization"), passive_header}) {
+    if (const auto value = original.get(name); !value.empty()) request.headers.add(name, value);
   }
   if (request.method == "HEAD") request.method = "GET";
 

@@ -10,6 +10,9 @@ namespace podpool::api {
 /// Marks a request that a standby passed on, so that it is never passed on twice.
 inline constexpr std::string_view forwarded_header = "Podpool-Forwarded";
 
+/// Marks a request that only looks on, and so keeps no pool alive.
+inline constexpr std::string_view passive_header = "Podpool-Passive";
+
 /// Passes a standby's requests on to the leader.
 class Forwarder {
  public:

@@ -23,7 +23,7 @@ constexpr std::size_t max_token_length = 1024;
 constexpr Duration cost_of_refusal = 200ms;
 
 HubUsers::Answer read_user(const net::Response& response) {
-  std::optional<std::string> nobody;
+  std::optional<User> nobody;
   if (response.status == 401 || response.status == 403) return nobody;
   const auto model = parse_json(response.body);
   if (response.status != 200 || !model || text_at(*model, "/kind").empty()) {
@@ -35,7 +35,10 @@ HubUsers::Answer read_user(const net::Response& response) {
     return scope == "users:activity" || scope == "users:activity!user=" + name;
   };
   const bool acts_for_user = std::ranges::any_of(value_at(*model, "/scopes"), is_own);
-  return text_at(*model, "/kind") == "user" && is_user_name(name) && acts_for_user ? name : nobody;
+  if (text_at(*model, "/kind") != "user" || !is_user_name(name) || !acts_for_user) return nobody;
+  User user{name};
+  for (const Json& group : value_at(*model, "/groups")) user.groups.insert(text_at(group, ""));
+  return std::optional(std::move(user));
 }
 
 Duration memory_of(const HubUsers::Answer& answer) {
@@ -72,7 +75,7 @@ void HubUsers::Hub::make_room() {
 Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer,
                                           std::function<bool()> given_up) {
   const std::shared_ptr<Hub> hub = hub_;
-  if (!hub) co_return std::optional<std::string>();
+  if (!hub) co_return std::optional<User>();
   hub->make_room();
   std::shared_ptr<Question>& known = hub->questions[net::sha256(token)];
   const bool is_new = !known || known->good_until <= real_now();
@@ -85,8 +88,11 @@ Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer,
   if (is_new) {
     std::string flow =
         question->last_user.empty() ? std::move(peer) : "user " + question->last_user;
-    const Answer answer = co_await ask(hub, std::move(token), std::move(flow), std::move(given_up));
-    if (answer) question->last_user = answer->value_or("");
+    const Answer answer = co_await ask(hub, token, std::move(flow), std::move(given_up));
+    if (answer && *answer) hub->tokens[(*answer)->name] = token;
+    if (answer && !*answer && hub->tokens[question->last_user] == token)
+      hub->tokens.erase(question->last_user);
+    if (answer) question->last_user = answer->value_or(User()).name;
     question->answer = answer;
     question->good_until = real_now() + memory_of(answer);
     question->answered.notify_all();
@@ -96,6 +102,15 @@ Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer,
   }
   if (!question->answer) co_await question->answered.wait_until(question->good_until);
   co_return question->answer.value_or(Error{"it is slow to answer"});
+}
+
+std::optional<std::string> HubUsers::token_to_refresh(const std::string& user) const {
+  if (!hub_) return std::nullopt;
+  const auto token = hub_->tokens.find(user);
+  if (token == hub_->tokens.end() || token->second.empty()) return std::nullopt;
+  const auto asked = hub_->questions.find(net::sha256(token->second));
+  const bool is_fresh = asked != hub_->questions.end() && real_now() < asked->second->good_until;
+  return is_fresh ? std::nullopt : std::optional(token->second);
 }
 
 Duration HubUsers::on_refused(const std::string& peer) {

@@ -16,8 +16,8 @@ namespace podpool::api {
 /// Asks JupyterHub whose a token is, and remembers the answer for a short while.
 class HubUsers {
  public:
-  /// The user's name, nothing if the token is no user's, or why the hub could not say.
-  using Answer = Result<std::optional<std::string>>;
+  /// The user, nothing if the token is no user's, or why the hub could not say.
+  using Answer = Result<std::optional<User>>;
 
   explicit HubUsers(Runtime& runtime) : turns_(runtime, turn_limits), refusals_(runtime) {}
 
@@ -27,6 +27,9 @@ class HubUsers {
   [[nodiscard]] bool could_know(std::string_view token) const;
   /// `peer` is where the request came from. The hub is not asked for a caller who has `given_up`.
   Async<Answer> user_of(std::string token, std::string peer, std::function<bool()> given_up);
+  /// The token by which this user was last known, if what the hub said of it is old. Calls with a
+  /// pool's key would otherwise never show that the user's groups have changed.
+  [[nodiscard]] std::optional<std::string> token_to_refresh(const std::string& user) const;
   /// Notes that a token got its caller nowhere. Returns how long to keep that from the caller, so
   /// that one who tries many cannot take the hub from the rest.
   Duration on_refused(const std::string& peer);
@@ -45,6 +48,7 @@ class HubUsers {
   struct Hub {
     std::shared_ptr<net::HttpClient> client;
     std::map<net::Digest, std::shared_ptr<Question>> questions;
+    std::map<std::string, std::string> tokens;  // By user.
     bool is_failing = false;
 
     void make_room();

@@ -13,7 +13,7 @@ namespace podpool::api {
 
 Async<net::Response> on_pool(Call call, PoolAction action) {
   PoolController* pool = call.services->instance.find(call.parameters.front());
-  if (pool == nullptr) co_return no_such_pool(call.parameters.front());
+  if (pool == nullptr) co_return no_such_pool(call);
   const Pending<net::Response> answer;
   try {
     action(call, *pool, answer.callback());
@@ -36,8 +36,23 @@ std::vector<const PoolController*> pools_in_reach(const Call& call) {
   return pools;
 }
 
-net::Response no_such_pool(std::string_view name) {
-  return problem(404, fmt::format("there is no pool '{}'", shorten(name, 100)));
+net::Response no_such_pool(const Call& call) {
+  const std::string& name = call.parameters.front();
+  const auto is_callers = [&](const EndedPool& pool) {
+    return std::ranges::any_of(call.grants, [&](const Grant& grant) {
+      if (!grant.key_digest.empty()) return grant.key_digest == pool.key_digest;
+      return grant.is_unlimited() || (!grant.pools && grant.user == pool.owner);
+    });
+  };
+  Refusal refusal{Refusal::Kind::not_found,
+                  fmt::format("there is no pool '{}'", shorten(name, 100))};
+  const Fleet& fleet = *call.services->instance.fleet();
+  if (const EndedPool* ended = fleet.ended_pools().find(name, fleet.wall_time(), is_callers)) {
+    refusal.ending = ended->ending;
+    refusal.message += fmt::format(" any more: {}, {} ago", describe(ended->ending.reason),
+                                   format_age(fleet.wall_time() - ended->ending.at));
+  }
+  return problem(refusal);
 }
 
 net::Response wrong_mode(const PoolController& pool, std::string_view requests) {

@@ -18,7 +18,8 @@ Async<net::Response> on_pool(Call call, PoolAction action);
 /// The pools that the caller may see, by name.
 std::vector<const PoolController*> pools_in_reach(const Call& call);
 
-net::Response no_such_pool(std::string_view name);
+/// If a pool of the caller's had the name lately, it says why that ended.
+net::Response no_such_pool(const Call& call);
 
 /// The 409 for a request that is meant for the other mode. `requests` says what it was.
 net::Response wrong_mode(const PoolController& pool, std::string_view requests);

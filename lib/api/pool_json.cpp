@@ -49,13 +49,21 @@ void write_variants(JsonWriter& out, const PoolStatus& status) {
   out.close(']');
 }
 
-void write_origin(JsonWriter& out, const PoolController& pool) {
+void write_origin(JsonWriter& out, const PoolController& pool, const PoolStatus& status) {
   const auto& origin = pool.spec().origin;
   out.member("profile", origin ? unless_empty(origin->order.profile) : std::nullopt);
   out.member("owner", origin ? unless_empty(origin->order.owner) : std::nullopt);
   out.member("expireAfterSeconds",
              origin ? std::optional(pool.spec().expire_after.count()) : std::nullopt);
-  out.member("deleting", pool.intent().deleting);
+  const auto& ending = pool.intent().deleting;
+  out.member("deleting", ending.has_value());
+  if (!origin) return;
+  const auto& idle_timeout = pool.spec().policy.idle_timeout;
+  out.member("endReason", ending ? std::optional(name_of(ending->reason)) : std::nullopt);
+  out.member("created",
+             origin->created ? std::optional(format_timestamp(*origin->created)) : std::nullopt);
+  out.member("idleSeconds", status.idle / 1s);
+  out.member("idleTimeoutSeconds", idle_timeout ? std::optional(*idle_timeout / 1s) : std::nullopt);
 }
 
 void write_status_members(JsonWriter& out, const PoolController& pool) {
@@ -84,7 +92,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   if (status.failed_blocks > 0) out.member("failedBlocks", status.failed_blocks);
   write_leaving(out, status);
   write_variants(out, status);
-  write_origin(out, pool);
+  write_origin(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);
   out.member("share", pool.state().allowance().share);
   if (const auto& holder = status.holder) {
@@ -153,7 +161,7 @@ std::string workers_json(const std::vector<FoundWorker>& workers, std::size_t to
   return out.close(']').close('}').take();
 }
 
-std::string budget_json(const BudgetEnforcer& enforcer) {
+std::string budget_json(const BudgetEnforcer& enforcer, const Limits& of_user) {
   const Budget& budget = enforcer.budget();
   Json json = Json::object();
   for (const Resource resource : all_resources) {
@@ -163,7 +171,7 @@ std::string budget_json(const BudgetEnforcer& enforcer) {
       return static_cast<std::int64_t>(of[resource]);
     };
     const Json limit = amount(budget.total.resources);
-    const Json per_user = amount(budget.per_user.resources);
+    const Json per_user = amount(of_user.resources);
     if (limit.is_null() && per_user.is_null()) continue;
     json[name_of(resource)] = {
         {"limit", limit}, {"perUser", per_user}, {"used", amount(enforcer.used())}};

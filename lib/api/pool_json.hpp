@@ -24,8 +24,8 @@ struct FoundWorker {
 };
 
 std::string workers_json(const std::vector<FoundWorker>& workers, std::size_t total);
+std::string budget_json(const BudgetEnforcer& enforcer, const Limits& of_user);
 /// Ages, not times, so that a reader's clock need not agree with ours.
-std::string budget_json(const BudgetEnforcer& enforcer);
 std::string history_json(const History& history, Instant now);
 std::string offer_json(const Offer& offer);
 std::string block_json(const BlockView& block);

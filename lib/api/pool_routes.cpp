@@ -35,7 +35,10 @@ Async<net::Response> list_pools(Call call) {
   JsonWriter out;
   out.open('{').key("pools").open('[');
   for (const PoolController* pool : pools_in_reach(call)) out.literal(status_json(*pool));
-  out.close(']').key("budget").literal(budget_json(fleet.enforcer()));
+  const Budget& budget = fleet.enforcer().budget();
+  const std::string& user = call.grants.front().user;
+  const Limits of_user = user.empty() ? budget.per_user : budget.terms_of(fleet.user(user)).limits;
+  out.close(']').key("budget").literal(budget_json(fleet.enforcer(), of_user));
   out.member("time", format_timestamp(fleet.wall_time()));
   out.member("problem", doubt ? std::optional<std::string_view>(doubt->message) : std::nullopt);
   const std::string& error = call.services->reload_error;

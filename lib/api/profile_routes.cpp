@@ -19,32 +19,43 @@ namespace {
 Json parameter_json(const Parameter& parameter) {
   const auto typed = [&](const std::optional<std::string>& text) -> Json {
     if (!text) return nullptr;
-    if (parameter.type == Parameter::Type::integer) return std::stoll(*text);
-    return *text;
+    return parameter.typed(*text);
   };
+  const bool is_env = parameter.type == Parameter::Type::env;
   Json json{{"type", name_of(parameter.type)},
             {"description", parameter.description},
-            {"required", !parameter.fallback},
+            {"required", !parameter.fallback && !is_env},
             {"default", typed(parameter.fallback)},
             {"min", typed(parameter.min)},
             {"max", typed(parameter.max)},
             {"pattern", nullptr},
             {"choices", Json::array()},
+            {"choiceDescriptions", Json::object()},
+            {"defaultFrom", nullptr},
             {"allowed", parameter.allowed()}};
+  if (is_env) json["default"] = Json::object();
+  if (!parameter.default_from.empty()) json["defaultFrom"] = parameter.default_from;
   if (parameter.pattern) json["pattern"] = parameter.pattern_text();
-  for (const std::string& choice : parameter.choices) json["choices"].push_back(typed(choice));
+  for (const std::string& choice : parameter.choices) {
+    json["choices"].push_back(typed(choice));
+    const auto named = parameter.named_choices.find(choice);
+    if (named != parameter.named_choices.end() && !named->second->description.empty())
+      json["choiceDescriptions"][choice] = named->second->description;
+  }
   return json;
 }
 
-Json profile_json(const Profile& profile) {
+Json profile_json(const Profile& profile, const User& user) {
   Json json{{"name", profile.name},
             {"description", profile.description},
             {"mode", name_of(profile.sample.policy.mode)},
             {"max", profile.sample.policy.max},
             {"expireAfterSeconds", profile.expire_after.count()},
+            {"idleTimeoutSeconds", nullptr},
             {"parameters", Json::object()}};
+  if (profile.idle_timeout) json["idleTimeoutSeconds"] = *profile.idle_timeout / 1s;
   for (const Parameter& parameter : profile.parameters) {
-    json["parameters"][parameter.name] = parameter_json(parameter);
+    json["parameters"][parameter.name] = parameter_json(parameter.for_user(user));
   }
   return json;
 }
@@ -54,23 +65,50 @@ struct PoolRequest {
   Secrets secrets;
 };
 
+std::string digest_of(std::string_view text) { return net::to_hex(net::sha256(text)); }
+
 PoolRequest read_pool_request(const Call& call) {
   const Document document = read_body(call.body);
   const Field body = document.root();
-  body.allow_keys({"profile", "parameters", "secrets"});
-  PoolRequest request{{.profile = body["profile"].text()}, read_secrets(body["secrets"])};
-  Order& order = request.order;
+  body.allow_keys({"profile", "parameters", "secrets", "key"});
+  PoolRequest request{{.profile = body["profile"].text()}, {read_secret_files(body["secrets"])}};
+  auto& [order, secrets] = request;
   for (const Grant& grant : call.grants) {
     if (!grant.read_only && !grant.user.empty()) order.owner = grant.user;
   }
+  const std::string key = body["key"].text_or("");
+  if (body["key"] && !is_valid_key(key))
+    body["key"].fail("must be 16 to 256 printable ASCII characters, without spaces");
+  if (body["key"]) order.key_digest = digest_of(key);
+
+  const Profile* profile = call.services->instance.spec().profile(order.profile);
+  const Parameter* env = profile == nullptr ? nullptr : profile->env_parameter();
   for (const auto& [name, value] : body["parameters"].entries()) {
-    order.parameters[name] = read_parameter_value(value);
+    if (env != nullptr && name == env->name) {
+      secrets.variables = read_secret_variables(value);
+    } else {
+      // A mapping is wrong here. The profile says why, and names the parameters that it has.
+      order.parameters[name] = value.is_mapping() ? "\n" : read_parameter_value(value);
+    }
   }
-  for (const auto& entry : request.secrets) order.secret_names.push_back(entry.first);
-  if (!request.secrets.empty()) {
-    order.secrets_digest = net::to_hex(net::sha256(to_text(Json(request.secrets))));
-  }
+  for (const auto& entry : secrets.files) order.secret_names.push_back(entry.first);
+  for (const auto& entry : secrets.variables) order.variable_names.push_back(entry.first);
+  // With the key in it, the digest does not let a reader of the record guess a short value.
+  const Json whole = secrets.variables.empty()
+                         ? Json(secrets.files)
+                         : Json::array({secrets.files, secrets.variables, key});
+  if (!secrets.empty()) order.secrets_digest = digest_of(to_text(whole));
   return request;
+}
+
+EndReason reason_given(const Call& call) {
+  const auto given = call.query.find("reason");
+  if (given == call.query.end()) return EndReason::deleted;
+  for (const EndReason reason :
+       {EndReason::deleted, EndReason::scheduler_closed, EndReason::program_ended}) {
+    if (given->second == name_of(reason)) return reason;
+  }
+  throw InputError("reason: must be Deleted, SchedulerClosed or ProgramEnded");
 }
 
 void end_pool(const Call& call, PoolController& pool, const Respond& respond) {
@@ -79,7 +117,8 @@ void end_pool(const Call& call, PoolController& pool, const Respond& respond) {
     return respond(problem(
         409, fmt::format("pool '{}' is in the configuration; remove it there", pool.spec().name)));
   }
-  user_pool->end([&pool, respond](const std::optional<Refusal>& refusal) {
+  const auto reason = reason_given(call);
+  user_pool->end(reason, [&pool, respond](const std::optional<Refusal>& refusal) {
     respond(refusal ? problem(*refusal) : json_response(status_json(pool)));
   });
 }
@@ -88,11 +127,14 @@ void end_pool(const Call& call, PoolController& pool, const Respond& respond) {
 
 Async<net::Response> list_profiles(Call call) {
   Json profiles = Json::array();
-  for (const Profile& profile : call.services->instance.spec().profiles) {
-    const auto may_use = [&](const Grant& grant) {
-      return !grant.pools && profile.admits(grant.user);
-    };
-    if (std::ranges::any_of(call.grants, may_use)) profiles.push_back(profile_json(profile));
+  Instance& instance = call.services->instance;
+  for (const Profile& profile : instance.spec().profiles) {
+    for (const Grant& grant : call.grants) {
+      const User user = instance.fleet()->user(grant.user);
+      if (grant.pools || !profile.audience.includes(user)) continue;
+      profiles.push_back(profile_json(profile, user));
+      break;
+    }
   }
   co_return json_response(R"({"profiles":)" + to_text(profiles) + "}");
 }

@@ -40,19 +40,15 @@ net::Response too_many_calls(Duration retry_after) {
 }
 
 net::Response problem(const Refusal& refusal) {
-  switch (refusal.kind) {
-    case Refusal::Kind::invalid:
-      return problem(400, refusal.message);
-    case Refusal::Kind::conflict:
-      return problem(409, refusal.message);
-    case Refusal::Kind::not_found:
-      return problem(404, refusal.message);
-    case Refusal::Kind::full:
-      return problem(429, refusal.message);
-    case Refusal::Kind::unavailable:
-      break;
+  constexpr auto statuses = std::to_array({503, 400, 409, 404, 429});  // By kind.
+  net::Response response =
+      problem(statuses.at(static_cast<std::size_t>(refusal.kind)), refusal.message);
+  if (const auto& ending = refusal.ending) {
+    response.body.insert(response.body.rfind('}'),
+                         fmt::format(R"(,"ended":{{"reason":"{}","time":"{}"}})",
+                                     name_of(ending->reason), format_timestamp(ending->at)));
   }
-  return problem(503, refusal.message);
+  return response;
 }
 
 }  // namespace podpool::api

@@ -34,7 +34,7 @@ std::optional<Caller> read_caller(const Field& body) {
 }
 
 ScaleRequest read_scale(const Field& body) {
-  body.allow_keys({"target", "busy", "ttlSeconds", "caller", "sequence", "release"});
+  body.allow_keys({"target", "busy", "ttlSeconds", "caller", "sequence", "release", "working"});
   ScaleRequest request{.caller = read_caller(body)};
   if (const Field target = body["target"]) request.target = target.integer(0, max_exact_integer);
   if (const Field busy = body["busy"]) request.busy = busy.texts();
@@ -44,12 +44,12 @@ ScaleRequest read_scale(const Field& body) {
 
 ScaleRequest read_scale_up(const Field& body) {
   const std::int64_t count = body["n"].integer(0, max_exact_integer);
-  body.allow_keys({"n", "caller", "sequence", "release"});
+  body.allow_keys({"n", "caller", "sequence", "release", "working"});
   return {.at_least = count, .caller = read_caller(body)};
 }
 
 ScaleRequest read_scale_down(const Field& body) {
-  body.allow_keys({"workers", "target", "caller", "sequence", "release"});
+  body.allow_keys({"workers", "target", "caller", "sequence", "release", "working"});
   if (!body["workers"]) body["workers"].fail("is required, and must be a list of strings");
   ScaleRequest request{.retire = body["workers"].texts(), .caller = read_caller(body)};
   if (const Field target = body["target"]) request.target = target.integer(0, max_exact_integer);
@@ -61,7 +61,9 @@ void scale(const Call& call, PoolController& pool, const Respond& respond) {
   // The parsed body may be large, and is gone before the answer is built.
   ScaleRequest request = [&] {
     const Document document = read_body(call.body);
-    return Read(document.root());
+    ScaleRequest read = Read(document.root());
+    if (const Field working = document.root()["working"]) read.working = working.boolean();
+    return read;
   }();
   ScaleRequests* requests = pool.scale_requests();
   if (requests == nullptr) return respond(wrong_mode(pool, "scale calls"));

@@ -128,7 +128,7 @@ Async<net::Response> search_workers(Call call) {
 
 Async<net::Response> get_worker_logs(Call call) {
   PoolController* pool = call.services->instance.find(call.parameters[0]);
-  if (pool == nullptr) co_return no_such_pool(call.parameters[0]);
+  if (pool == nullptr) co_return no_such_pool(call);
   if (!pool->state().listed()) co_return not_known_yet(*pool);
   const auto query = read_log_options(call);
   if (!query) co_return problem(400, query.error().message);

@@ -16,21 +16,20 @@ using Tier = int Tiers::*;
 using Turn = std::tuple<double, bool, std::size_t>;
 using Turns = std::priority_queue<Turn, std::vector<Turn>, std::greater<>>;
 
-double dominant_part(const Resources& used, const Resources& of) {
+double dominant_part(const Resources& used, const Resources& of, double weight = 1) {
   double part = 0;
   for (const Resource resource : all_resources) {
-    if (used[resource] > 0) part = std::max(part, used[resource] / of[resource]);
+    if (used[resource] > 0) part = std::max(part, used[resource] / (of[resource] * weight));
   }
   return part;
 }
 
 /// What keeps `more` from being added to what is used in all, and by its owner.
-std::optional<Bound> bound_on(const Budget& budget, const Owner& owner, const Resources& more,
+std::optional<Bound> bound_on(const Budget& budget, const OwnerTerms& terms, const Resources& more,
                               const Resources& in_all, const Resources& by_owner) {
   for (const Resource resource : all_resources) {
     if (more[resource] == 0) continue;
-    if (owner.kind == Owner::Kind::user &&
-        by_owner[resource] + more[resource] > budget.per_user.resources[resource]) {
+    if (by_owner[resource] + more[resource] > terms.limits.resources[resource]) {
       return Bound{Bound::Scope::per_user, resource};
     }
     if (in_all[resource] + more[resource] > budget.total.resources[resource]) {
@@ -67,7 +66,7 @@ class Allocation {
       for (std::size_t i = party.first; i < party.end; ++i) {
         sum += bids_[i].costs.of(std::max(bids_[i].tiers.*tier, shares_[i].pods));
       }
-      if (bound_on(budget_, *bids_[party.first].owner, sum, in_all, {})) return false;
+      if (bound_on(budget_, bids_[party.first].terms, sum, in_all, {})) return false;
       in_all += sum;
     }
     used_ = in_all;
@@ -107,7 +106,7 @@ class Allocation {
 
   [[nodiscard]] Turn turn_of_party(std::size_t index) const {
     const Party& party = parties_[index];
-    return {dominant_part(party.used, budget_.total.resources),
+    return {dominant_part(party.used, budget_.total.resources, bids_[party.first].terms.weight),
             party.used[Resource::pods] >= party.held, index};
   }
 
@@ -115,10 +114,8 @@ class Allocation {
     const Share& share = shares_[bid];
     if (share.bound || share.pods >= bids_[bid].tiers.*tier) return;
     const Resources used = bids_[bid].costs.of(share.pods);
-    double part = dominant_part(used, budget_.total.resources);
-    if (bids_[bid].owner->kind == Owner::Kind::user) {
-      part = std::max(part, dominant_part(used, budget_.per_user.resources));
-    }
+    const double part = std::max(dominant_part(used, budget_.total.resources),
+                                 dominant_part(used, bids_[bid].terms.limits.resources));
     party.pools.emplace(part, share.pods >= bids_[bid].held, bid);
   }
 
@@ -127,7 +124,7 @@ class Allocation {
     party.pools.pop();
     const PodCosts& costs = bids_[bid].costs;
     const Resources pod = costs.of(shares_[bid].pods + 1) - costs.of(shares_[bid].pods);
-    shares_[bid].bound = bound_on(budget_, *bids_[bid].owner, pod, used_, party.used);
+    shares_[bid].bound = bound_on(budget_, bids_[bid].terms, pod, used_, party.used);
     if (shares_[bid].bound) return;
     ++shares_[bid].pods;
     used_ += pod;

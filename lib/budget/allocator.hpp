@@ -10,7 +10,8 @@
 #include "pool/owner.hpp"
 
 /// Divides the budget between pools, by dominant resource: each next pod goes to the owner who has
-/// the smallest part of the resource that they use most of, and within that owner likewise.
+/// the smallest part of the resource that they use most of, for their weight, and within that owner
+/// likewise.
 namespace podpool {
 
 /// How many pods a pool would have, if those of each tier were granted. No pool gets any of a later
@@ -41,6 +42,7 @@ struct Bid {
   Tiers tiers;
   PodCosts costs;
   int held = 0;  // Its last share. Ties go to those who hold, so that steady demand moves nothing.
+  OwnerTerms terms;  // The same in all of an owner's bids.
 };
 
 /// The limit that a pod would pass.

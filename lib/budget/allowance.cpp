@@ -10,11 +10,11 @@
 namespace podpool {
 namespace {
 
-std::string describe(const Budget& budget, const Bound& bound) {
+std::string describe(const Budget& budget, const OwnerTerms& terms, const Bound& bound) {
   if (bound.scope == Bound::Scope::total) {
     return "the budget of " + budget.total.resources.describe(bound.resource);
   }
-  return fmt::format("each user's {}", budget.per_user.resources.describe(bound.resource));
+  return fmt::format("each user's {}", terms.limits.resources.describe(bound.resource));
 }
 
 /// Empty, or a sentence's second half. It names no pool, since users read it.
@@ -64,7 +64,7 @@ Allowance BudgetEnforcer::Account::allowance() const {
 Resources BudgetEnforcer::Account::room() const {
   const Budget& budget = enforcer_.budget_;
   Resources room = budget.total.resources - enforcer_.used_;
-  if (key_.first.kind == Owner::Kind::user) room.lower_to(budget.per_user.resources - owner_.used);
+  room.lower_to(owner_.terms.limits.resources - owner_.used);
   room.raise_to({});
   return room;
 }
@@ -72,24 +72,25 @@ Resources BudgetEnforcer::Account::room() const {
 std::string BudgetEnforcer::Account::why_held_back(const Allowance& allowance) const {
   const Budget& budget = enforcer_.budget_;
   const BudgetReport& report = *report_;
-  const bool is_user = key_.first.kind == Owner::Kind::user;
+  const OwnerTerms& terms = owner_.terms;
   const int places = std::max(0, share_->pods - report.pods);
   if (share_->bound && (share_->pods < report.wish.target || places == 0)) {
-    if (auto why = budget.rules_out(report.costs.next, is_user)) return std::move(*why);
+    if (auto why = budget.rules_out(report.costs.next, terms)) return std::move(*why);
     if (is_fresh_) {
       return fmt::format("{} is in use, and is shared anew once a target has stood for {}",
-                         describe(budget, *share_->bound), format_age(LastingWish::patience));
+                         describe(budget, terms, *share_->bound),
+                         format_age(LastingWish::patience));
     }
-    return fmt::format("this pool's fair share of {} is {}", describe(budget, *share_->bound),
+    return fmt::format("this pool's fair share of {} is {}",
+                       describe(budget, terms, *share_->bound),
                        Resources(share_->pods, 0, 0, 0).describe(Resource::pods));
   }
   const Resources needed = report.costs.next * places;
   const auto lacking = needed.excess_over(allowance.room);
   if (!lacking) return "";
-  const bool is_own_limit =
-      is_user && (owner_.used + needed)[*lacking] > budget.per_user.resources[*lacking];
+  const bool is_own_limit = (owner_.used + needed)[*lacking] > terms.limits.resources[*lacking];
   const Bound bound{is_own_limit ? Bound::Scope::per_user : Bound::Scope::total, *lacking};
-  return "waiting for other pods to end, to keep within " + describe(budget, bound);
+  return "waiting for other pods to end, to keep within " + describe(budget, terms, bound);
 }
 
 }  // namespace podpool

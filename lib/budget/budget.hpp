@@ -1,8 +1,11 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "budget/audience.hpp"
 #include "input/document.hpp"
 #include "pool/resources.hpp"
 
@@ -15,17 +18,35 @@ struct Limits {
   bool operator==(const Limits&) const = default;
 };
 
+/// What holds for one owner.
+struct OwnerTerms {
+  double weight = 1;
+  Limits limits{.pools = std::numeric_limits<int>::max()};
+
+  bool operator==(const OwnerTerms&) const = default;
+};
+
+struct Override {
+  Audience audience;
+  OwnerTerms terms;
+
+  bool operator==(const Override&) const = default;
+};
+
 struct Budget {
   Limits total{.pools = 2000};
   Limits per_user{.pools = 20};
+  std::vector<Override> overrides;
 
-  [[nodiscard]] bool limits_pods() const {
-    return total.resources != Resources::unlimited() || per_user.resources != total.resources;
-  }
+  /// Only a user has limits of their own, or another weight than 1.
+  [[nodiscard]] OwnerTerms terms_of(const User& user) const;
+  [[nodiscard]] bool limits(Resource resource) const;
+  [[nodiscard]] bool limits_pods() const { return limits(Resource::pods) || limits_requests(); }
   /// Whether it limits more than their number.
   [[nodiscard]] bool limits_requests() const;
   /// Why not even one pod that requests this much could ever be made.
-  [[nodiscard]] std::optional<std::string> rules_out(const Resources& pod, bool for_user) const;
+  [[nodiscard]] std::optional<std::string> rules_out(const Resources& pod,
+                                                     const OwnerTerms& terms = {}) const;
 
   bool operator==(const Budget&) const = default;
 };

@@ -51,6 +51,12 @@ BudgetEnforcer::Account::~Account() {
   enforcer_.review_soon();
 }
 
+void BudgetEnforcer::Account::set_terms(const OwnerTerms& terms) {
+  if (std::exchange(owner_.terms, terms) == terms) return;
+  enforcer_.reallocate_at_ = {};
+  enforcer_.review_soon();
+}
+
 Allowance BudgetEnforcer::Account::report(const BudgetReport& report) {
   const Instant now = enforcer_.runtime_.now();
   const auto before = std::exchange(report_, report);
@@ -179,7 +185,7 @@ void BudgetEnforcer::reallocate() {
     if (!account->report_) continue;
     const BudgetReport& report = *account->report_;
     bids.push_back({&key.first, tiers_of(report, account->lasting_.at(now)), report.costs,
-                    account->share_ ? account->share_->pods : report.pods});
+                    account->share_ ? account->share_->pods : report.pods, account->owner_.terms});
     bidders.push_back(account);
   }
   const std::vector<Share> shares = allocate(budget_, bids);
@@ -220,7 +226,8 @@ void BudgetEnforcer::divide_free_room() {
     bids.push_back({&key.first,
                     {there, there + minimum, there + places},
                     {report.costs.next, report.used},
-                    there});
+                    there,
+                    account->owner_.terms});
   }
   if (waiting.empty()) return;
   const std::vector<Share> now = allocate(budget_, bids);

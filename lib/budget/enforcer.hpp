@@ -38,6 +38,8 @@ class BudgetEnforcer {
     Account& operator=(const Account&) = delete;
     ~Account();
 
+    /// They hold for all the pools of its owner.
+    void set_terms(const OwnerTerms& terms);
     Allowance report(const BudgetReport& report);
 
    private:
@@ -82,6 +84,7 @@ class BudgetEnforcer {
 
   struct OwnerUse {
     Resources used;
+    OwnerTerms terms;
     int accounts = 0;
   };
 

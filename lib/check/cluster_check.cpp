@@ -66,7 +66,10 @@ std::vector<Trial> trials(const Config& config, std::uint64_t random) {
     }
   };
   for (const PoolSpec& pool : config.pools) add("pool", pool);
-  for (const Profile& profile : config.profiles) add("profile", profile.sample);
+  for (const Profile& profile : config.profiles) {
+    add("profile", profile.sample);
+    for (const auto& [choice, sample] : profile.choice_samples) add(choice + " of profile", sample);
+  }
   for (const JobSpec& job : config.jobs)
     list.push_back({"job " + job.name, job_trial(job, random)});
   return list;

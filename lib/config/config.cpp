@@ -21,7 +21,7 @@ void read_pools(const Field& field, Config& config) {
   Resources least;
   for (const auto& [name, entry] : field.entries()) {
     const PoolSpec& pool = config.pools.emplace_back(read_pool(name, entry, setting_of(config)));
-    if (const auto why = config.budget.rules_out(pool.pod_requests, false)) entry.fail(*why);
+    if (const auto why = config.budget.rules_out(pool.pod_requests)) entry.fail(*why);
     least += pool.pod_requests * pool.policy.min;
     if (const auto resource = least.excess_over(config.budget.total.resources)) {
       entry["min"].fail(fmt::format("the pools' minimums need more than the budget's {}",
@@ -58,8 +58,8 @@ std::string read_hub_url(const Field& field) {
   return text;
 }
 
-TokenSpec read_token(const Field& field, const Config& config) {
-  field.allow_keys({"file", "pools", "user", "readOnly", "logs"});
+TokenSpec read_token(const Field& field, Config& config) {
+  field.allow_keys({"file", "pools", "user", "groups", "readOnly", "logs"});
   TokenSpec token{.file = field["file"].path(), .read_only = field["readOnly"].boolean_or(false)};
   static_cast<void>(field["file"].value_of(read_token_file(token.file)));
   token.logs = field["logs"].boolean_or(!token.read_only);
@@ -67,6 +67,10 @@ TokenSpec read_token(const Field& field, const Config& config) {
     token.user = field["user"].text();
     if (!is_user_name(token.user)) field["user"].fail("must be one line of 1 to 255 bytes");
     if (field.json().contains("pools")) field["pools"].fail("cannot be combined with `user`");
+    const auto groups = field["groups"].texts();
+    config.token_users[token.user].insert(groups.begin(), groups.end());
+  } else if (field["groups"]) {
+    field["groups"].fail("goes only with `user`");
   }
   if (!field.json().contains("pools")) return token;
   // Commenting out the last entry of the list must not open every pool.

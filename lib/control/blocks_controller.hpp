@@ -19,6 +19,8 @@ class BlocksController final : public PoolController, public BlockRequests {
   [[nodiscard]] Result<BlockView, Refusal> block(const std::string& id) const override;
   [[nodiscard]] std::vector<BlockView> blocks() const override;
 
+  [[nodiscard]] bool is_working() const override { return target() > 0; }
+
  private:
   void complete(PoolStatus& status) const override;
   Instant store_own_changes(Instant now) override;

@@ -6,6 +6,7 @@
 #include "control/blocks_controller.hpp"
 #include "control/replicas_controller.hpp"
 #include "profiles/orders.hpp"
+#include "profiles/owner_names.hpp"
 
 namespace podpool {
 
@@ -85,7 +86,7 @@ const PoolSpec* Fleet::configured(std::string_view name) const {
   return found == spec_.pools.end() ? nullptr : &*found;
 }
 
-void Fleet::on_found(const std::string& name, const Origin& origin) {
+void Fleet::on_found(const std::string& name, Origin origin) {
   const auto found = pools_.find(name);
   if (found != pools_.end()) {
     const PoolSpec& present = found->second->spec();
@@ -97,12 +98,15 @@ void Fleet::on_found(const std::string& name, const Origin& origin) {
     if (present.origin) return;
     log::warn("a user's pool has this name, so the configured one waits", {{"pool", name}});
   }
+  origin.hub_groups = hub_groups_.try_emplace(origin.order.owner, origin.hub_groups).first->second;
   start(spec_for_origin(spec_, name, origin), PoolFacts::Source::record);
 }
 
 void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
                       OnAnswer<UserPool::Claim> reply) {
-  const auto spec = spec_for_order(spec_, name, std::move(order));
+  const auto known = hub_groups_.find(order.owner);
+  auto spec = spec_for_order(spec_, name, std::move(order),
+                             known == hub_groups_.end() ? Groups() : known->second);
   if (!spec) return reply(spec.error());
   if (const auto trouble = finder_.doubt_about(spec->namespace_name)) {
     return reply(Refusal{.message = trouble->message});
@@ -115,17 +119,58 @@ void Fleet::make_pool(const std::string& name, Order order, Secrets secrets,
     if (!origin || origin->order != wanted) return reply(name_taken(name));
     return user_pools_.at(name).claim(std::move(secrets), std::move(reply));
   }
-  PoolCount made;
-  for (const auto& entry : pools_) {
-    const auto& origin = entry.second->spec().origin;
-    if (!origin || waits_for_stuck_pods_alone(*entry.second)) continue;
-    ++made.in_all;
-    made.of_owner += origin->order.owner == wanted.owner ? 1 : 0;
-  }
-  if (const auto full = pool_limit_reached(spec_.budget, wanted.owner, made)) return reply(*full);
+  if (const auto refusal = refuse_new_pool(*spec)) return reply(*refusal);
+  spec->origin->created = std::chrono::floor<std::chrono::milliseconds>(wall_time());
   log::info("making pool", {{"pool", name}, {"profile", wanted.profile}, {"owner", wanted.owner}});
   start(*spec, PoolFacts::Source::order);
   user_pools_.at(name).claim(std::move(secrets), std::move(reply));
+}
+
+std::optional<Refusal> Fleet::refuse_new_pool(const PoolSpec& spec) const {
+  const Profile& profile = *spec_.profile(spec.origin->order.profile);
+  if (profile.owner_placeholders.contains("owner.slug") && shares_a_slug(spec.user.name)) {
+    return Refusal{Refusal::Kind::invalid,
+                   "profile: another user's name has the same slug as yours, and you would share "
+                   "what it names"};
+  }
+  int in_all = 0;
+  std::vector<OwnPool> own;
+  for (const auto& [name, pool] : pools_) {
+    const auto& origin = pool->spec().origin;
+    if (!origin || waits_for_stuck_pods_alone(*pool)) continue;
+    ++in_all;
+    if (spec.user.name.empty() || origin->order.owner != spec.user.name) continue;
+    own.push_back({.name = name, .idle = pool->idle_time()});
+    if (origin->created) own.back().age = wall_time() - *origin->created;
+  }
+  return pool_limit_reached(spec_.budget, spec.user, own, in_all);
+}
+
+/// A slug that is not the name itself ends in only 32 bits of a hash.
+bool Fleet::shares_a_slug(const std::string& user) const {
+  const std::string slug = slug_of(user);
+  const auto is_another = [&](const auto& entry) {
+    return entry.first != user && slug_of(entry.first) == slug;
+  };
+  return slug != user && (std::ranges::any_of(hub_groups_, is_another) ||
+                          std::ranges::any_of(spec_.token_users, is_another));
+}
+
+void Fleet::set_hub_groups(const std::string& user, const Groups& groups) {
+  Groups& known = hub_groups_[user];
+  if (known == groups) return;
+  known = groups;
+  for (const auto& [name, pool] : pools_) {
+    if (pool->spec().user.name != user) continue;
+    Origin origin = pool->spec().origin.value();
+    origin.hub_groups = groups;
+    pool->reconfigure(spec_for_origin(spec_, name, origin));
+  }
+}
+
+User Fleet::user(const std::string& name) const {
+  const auto known = hub_groups_.find(name);
+  return spec_.user(name, known == hub_groups_.end() ? Groups() : known->second);
 }
 
 void Fleet::sweep() {
@@ -133,7 +178,11 @@ void Fleet::sweep() {
     const PoolController& pool = *pools_.at(name);
     if (pool.has_own_record()) {
       log::info("pool deleted", {{"pool", name}});
-      of_past_pools_[pool.spec().origin.value().order.profile] += pool.sample().counters;
+      const Order& order = pool.spec().origin.value().order;
+      Ending ending = pool.intent().deleting.value_or(Ending());
+      if (ending.at == WallTime()) ending.at = wall_time();
+      ended_pools_.add({name, order.owner, order.key_digest, ending, wall_time()});
+      of_past_pools_[order.profile] += pool.sample().counters;
     } else {
       finder_.look_within(Launches::settling_time);  // Its record may land yet.
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "control/ended_pools.hpp"
 #include "control/pool_controller.hpp"
 #include "control/pool_finder.hpp"
 #include "control/user_pool.hpp"
@@ -30,6 +31,12 @@ class Fleet {
   void make_pool(const std::string& name, Order order, Secrets secrets,
                  OnAnswer<UserPool::Claim> reply);
 
+  /// The hub has said that this user has these groups.
+  void set_hub_groups(const std::string& user, const Groups& groups);
+  /// With the groups that are known of that name.
+  [[nodiscard]] User user(const std::string& name) const;
+  [[nodiscard]] const EndedPools& ended_pools() const { return ended_pools_; }
+
   /// With those that are only being claimed, which `find` leaves out.
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] PoolController* find(std::string_view name) const;
@@ -47,8 +54,10 @@ class Fleet {
 
  private:
   void start(const PoolSpec& spec, PoolFacts::Source source);
-  void on_found(const std::string& name, const Origin& origin);
+  void on_found(const std::string& name, Origin origin);
   void sweep();
+  [[nodiscard]] std::optional<Refusal> refuse_new_pool(const PoolSpec& spec) const;
+  [[nodiscard]] bool shares_a_slug(const std::string& user) const;
   [[nodiscard]] const PoolSpec* configured(std::string_view name) const;
 
   const FleetSpec& spec_;
@@ -58,7 +67,9 @@ class Fleet {
   PoolContext context_;
   Pools pools_;
   std::map<std::string, UserPool, std::less<>> user_pools_;
-  std::set<std::string> ended_;
+  std::map<std::string, Groups> hub_groups_;  // Of each user who has called or has a pool.
+  std::set<std::string> ended_;               // And yet to be swept.
+  EndedPools ended_pools_;
   std::map<std::string, PoolCounters, std::less<>> of_past_pools_;  // By profile.
   std::unique_ptr<Alarm> sweep_alarm_;
   PoolFinder finder_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "budget/report.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"
@@ -32,6 +33,7 @@ PoolController::PoolController(PoolContext& context, PoolSpec spec, PoolFacts::S
       outages_(context.runtime, context.stalls,
                [this] { return !started_ || watch_trouble_ || context_.lack_of_authority(); }),
       source_(source) {
+  account_.set_terms(context_.enforcer.budget().terms_of(spec_.user));
   open_feed();
 }
 
@@ -46,6 +48,7 @@ bool PoolController::reconfigure(const PoolSpec& spec) {
   }
   const bool other_container = spec.container != spec_.container;
   spec_ = spec;
+  account_.set_terms(context_.enforcer.budget().terms_of(spec_.user));
   if (other_container) open_feed();
   state_->set_policy(spec_.policy, context_.runtime.now());
   mark_dirty();
@@ -96,6 +99,7 @@ PoolStatus PoolController::status() const {
   const Health current = health();
   PoolStatus status = status_of(*state_, phase() == PoolPhase::deleting ? 0 : target(), current,
                                 why_no_more_pods(current));
+  status.idle = idle_time();
   complete(status);
   return status;
 }
@@ -108,7 +112,10 @@ Trouble PoolController::why_no_more_pods(const Health& health) const {
 std::optional<Refusal> PoolController::refusal() const {
   const PoolPhase current = phase();
   if (current == PoolPhase::deleting) {
-    return Refusal{Refusal::Kind::conflict, fmt::format("pool '{}' is being deleted", spec_.name)};
+    const EndReason reason = intent().deleting->reason;
+    std::string message = fmt::format("pool '{}' is being deleted", spec_.name);
+    if (reason != EndReason::deleted) message = joined(message, describe(reason));
+    return Refusal{Refusal::Kind::conflict, std::move(message), intent().deleting};
   }
   if (current != PoolPhase::starting || !watch_trouble_) return std::nullopt;
   return Refusal{Refusal::Kind::unavailable, watch_trouble_->message};
@@ -266,6 +273,7 @@ void PoolController::run_pass() {
   const Moment at = context_.moment();
   const Instant now = at.now;
   state_->advance(at);
+  if (std::exchange(was_working_, is_working()) || was_working_) idle_timer_.renew();
   report_to_budget();
   if (may_act()) act(now);
   if (after_pass_) after_pass_();

@@ -66,6 +66,12 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] StateStore& store() { return *store_; }
   [[nodiscard]] const Outages& outages() const { return outages_; }
+  /// It runs while the pool has no work.
+  [[nodiscard]] const SilenceTimer& idle_timer() const { return idle_timer_; }
+  [[nodiscard]] Duration idle_time() const {
+    return was_working_ || is_working() ? Duration() : idle_timer_.silence();
+  }
+  [[nodiscard]] virtual bool is_working() const = 0;
   [[nodiscard]] bool has_own_record() const { return record() == PoolFacts::Record::own; }
   void after_each_pass(std::function<void()> observer) { after_pass_ = std::move(observer); }
   /// It does nothing more, and may be destroyed.
@@ -158,6 +164,8 @@ class PoolController : private PodListener, private Ledger::Client {
   ExpectedRequests expected_{spec_};
   std::optional<StoppedWorkers> stopped_workers_;  // Once some pod may have the drain hook.
   Outages outages_;
+  SilenceTimer idle_timer_{outages_};
+  bool was_working_ = false;  // At the last pass.
   std::function<void()> after_pass_;
   std::optional<Trouble> watch_trouble_;
   std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.

@@ -83,10 +83,17 @@ Result<ScaleEffect, Refusal> ReplicasController::apply(const ScaleRequest& reque
     case Admission::admitted:
       break;
   }
+  if (request.working && request.working != staged.working) mark_dirty();
   auto effect = apply_scale(staged, request, state_, context().moment());
   note_holder_alive(request, staged);
   if (effect) renew_ttl();
   return effect;
+}
+
+bool ReplicasController::is_working() const {
+  if (const auto& told = ledger().staged().working) return *told;
+  const Roster& roster = state_.roster();
+  return roster.counts().busy > 0 || std::ranges::any_of(roster.leaving(), &Worker::is_busy);
 }
 
 Admission ReplicasController::admission(const ScaleRequest& request, const Intent& intent) const {

@@ -14,6 +14,8 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   void scale(ScaleRequest request, OnAnswer<ScaleEffect> reply) override;
   void drain(DrainRequest request, OnAnswer<DrainEffect> reply) override;
 
+  [[nodiscard]] bool is_working() const override;
+
  private:
   [[nodiscard]] Intent first_intent() const override;
   void complete(PoolStatus& status) const override;

@@ -66,8 +66,7 @@ void UserPool::store_secrets(std::uint64_t number, const Secrets& secrets, Claim
     if (result.outcome == WriteOutcome::uncertain)
       secrets_ = std::max(secrets_, SecretsAre::in_doubt);
     const Refusal refusal{.message = "cannot store the pool's secrets: " + result.trouble.message};
-    const bool is_lasting =
-        result.outcome == WriteOutcome::refused && !is_transient(result.trouble.reason);
+    const bool is_lasting = result.failed() && !is_transient(result.trouble.reason);
     if (is_lasting && secrets_ != SecretsAre::stored && claims_.size() == 1)
       return withdraw(number, refusal);
     settle_claim(number, refusal);
@@ -80,7 +79,7 @@ void UserPool::store_secrets(std::uint64_t number, const Secrets& secrets, Claim
 void UserPool::withdraw(std::uint64_t number, const Refusal& refusal) {
   withdrawn_.emplace_back([reply = claims_.extract(number).mapped(), refusal] { reply(refusal); });
   answer_withdrawn_by_ = std::min(answer_withdrawn_by_, context_.runtime.now() + Ledger::patience);
-  end([this](const std::optional<Refusal>& /*failure*/) { wake(); });
+  end(EndReason::secret_refused, [this](const std::optional<Refusal>& /*failure*/) { wake(); });
 }
 
 void UserPool::answer_withdrawn() {
@@ -93,9 +92,16 @@ void UserPool::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome
   claims_.extract(number).mapped()(std::move(outcome));
 }
 
-void UserPool::end(std::function<void(std::optional<Refusal>)> reply) {
+bool UserPool::begin_ending(Intent& intent, EndReason reason) const {
+  if (intent.deleting) return false;
+  intent.deleting = {reason,
+                     std::chrono::floor<std::chrono::milliseconds>(context_.runtime.wall_time())};
+  return true;
+}
+
+void UserPool::end(EndReason reason, std::function<void(std::optional<Refusal>)> reply) {
   if (pool_.phase() == PoolPhase::deleting) return reply(std::nullopt);
-  pool_.ledger().submit({[](Intent& staged) { return !std::exchange(staged.deleting, true); },
+  pool_.ledger().submit({[this, reason](Intent& staged) { return begin_ending(staged, reason); },
                          [reply = std::move(reply)](const std::optional<Trouble>& trouble) {
                            if (trouble) return reply(Refusal{.message = trouble->message});
                            reply(std::nullopt);
@@ -113,25 +119,46 @@ void UserPool::advance() {
   if (!may_act(phase)) return;
   const Instant now = context_.runtime.now();
   if (now < retry_at_) return alarm_->ring_by(retry_at_);
-  alarm_->ring_by(phase == PoolPhase::deleting ? erase(now) : expire());
+  alarm_->ring_by(phase == PoolPhase::deleting ? erase(now) : keep_up());
 }
 
-Instant UserPool::expire() {
-  const Duration limit = pool_.spec().expire_after;
-  if (!expiry_timer_.has_run_out(limit)) return expiry_timer_.silent_since() + limit;
+std::optional<EndReason> UserPool::reason_to_end() const {
+  if (expiry_timer_.has_run_out(pool_.spec().expire_after)) return EndReason::expired;
+  const auto& idle_timeout = pool_.spec().policy.idle_timeout;
+  if (idle_timeout && pool_.idle_time() >= *idle_timeout) return EndReason::idle;
+  return std::nullopt;
+}
+
+Instant UserPool::keep_up() {
+  const PoolSpec& spec = pool_.spec();
+  if (reason_to_end()) {
+    store([this](Intent& staged) {
+      const auto reason = reason_to_end();
+      return reason && begin_ending(staged, *reason);
+    });
+  } else if (pool_.intent().origin->hub_groups != spec.origin->hub_groups) {
+    store([&spec](Intent& staged) {
+      if (staged.origin) staged.origin->hub_groups = spec.origin->hub_groups;
+      return staged.origin.has_value();
+    });
+  }
+  const Instant expiry = expiry_timer_.silent_since() + spec.expire_after;
+  if (retry_at_ == never) return never;
+  if (!spec.policy.idle_timeout) return expiry;
+  return std::min(expiry, context_.runtime.now() + *spec.policy.idle_timeout - pool_.idle_time());
+}
+
+void UserPool::store(std::function<bool(Intent&)> change) {
   retry_at_ = never;
-  const auto apply = [this, limit](Intent& staged) {
-    return expiry_timer_.has_run_out(limit) && !std::exchange(staged.deleting, true);
-  };
-  pool_.ledger().submit({apply, [this](const std::optional<Trouble>& trouble) {
-                           retry_at_ = {};
+  pool_.ledger().submit({std::move(change), [this](const std::optional<Trouble>& trouble) {
+                           retry_at_ = context_.runtime.now() + (trouble ? 1s : 0s);
                            if (trouble) pool_.note_outage();
-                           if (pool_.phase() == PoolPhase::deleting) {
-                             log::info("pool expired", {{"pool", pool_.spec().name}});
+                           if (const auto& ending = pool_.intent().deleting) {
+                             log::info("pool expired", {{"pool", pool_.spec().name},
+                                                        {"reason", name_of(ending->reason)}});
                            }
                            wake();
                          }});
-  return never;
 }
 
 Instant UserPool::erase(Instant now) {

@@ -24,7 +24,7 @@ class UserPool {
   /// Stores the pool's origin, and then its secrets. It may be repeated.
   void claim(Secrets secrets, OnAnswer<Claim> reply);
   /// Stores that the pool is to be deleted.
-  void end(std::function<void(std::optional<Refusal>)> reply);
+  void end(EndReason reason, std::function<void(std::optional<Refusal>)> reply);
   /// The time until it expires starts anew.
   void renew() { expiry_timer_.renew(); }
 
@@ -36,8 +36,11 @@ class UserPool {
   void answer_withdrawn();
   void settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome);
   void advance();
+  [[nodiscard]] std::optional<EndReason> reason_to_end() const;
+  bool begin_ending(Intent& intent, EndReason reason) const;
   /// These return when to look again.
-  Instant expire();
+  Instant keep_up();
+  void store(std::function<bool(Intent&)> change);
   Instant erase(Instant now);
   void on_erase_failed(const WriteResult& result);
   void finish();

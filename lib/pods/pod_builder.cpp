@@ -58,6 +58,7 @@ void add_volumes(const WorkerSpec& worker, Json& spec, Json& container) {
     Json& mounted = mount(fmt::format("claim-{}", number++), claim.mount_path,
                           {{"persistentVolumeClaim", {{"claimName", claim.claim}}}});
     if (claim.read_only) mounted["readOnly"] = true;
+    set_unless_empty(mounted, "subPath", claim.sub_path);
   }
 }
 
@@ -97,6 +98,7 @@ Json build_template(const WorkerSpec& worker) {
   }
   set_unless_empty(spec, "nodeSelector", worker.node_selector);
   set_unless_empty(spec, "serviceAccountName", worker.service_account);
+  if (worker.automount_token) spec["automountServiceAccountToken"] = *worker.automount_token;
   if (worker.tolerations) spec["tolerations"] = *worker.tolerations;
   if (worker.grace_period) {
     spec["terminationGracePeriodSeconds"] =

@@ -20,6 +20,7 @@ struct PoolSource {
   Field field;
   const PoolSetting& setting;
   const Document* template_file;
+  std::span<const Field> overlays;
 };
 
 Surge read_surge(const Field& field) {
@@ -51,7 +52,7 @@ void read_leaving(const Field& field, PoolPolicy& policy) {
   if (field["fallbackAfter"]) policy.fallback_after = field["fallbackAfter"].duration();
 }
 
-PoolPolicy read_policy(const Field& field) {
+PoolPolicy read_policy(const Field& field, std::span<const Field> overlays) {
   PoolPolicy policy;
   if (field["mode"] && field["mode"].one_of({"replicas", "blocks"}) == "blocks") {
     policy.mode = PoolMode::blocks;
@@ -62,6 +63,9 @@ PoolPolicy read_policy(const Field& field) {
     }
   }
   policy.max = field["max"].count(0, max_pool_size);
+  for (const Field& overlay : overlays) {
+    if (overlay["max"]) policy.max = overlay["max"].count(0, max_pool_size);
+  }
   const auto up_to_max = [&](const char* key, int least) {
     if (!field[key]) return least;
     const int value = field[key].count(0, max_pool_size);
@@ -94,8 +98,9 @@ Selector read_selector(const Field& field, const std::string& pool) {
   return field.value_of(Selector::parse(text));
 }
 
-Json read_short_form(const Field& field, const Field& overlay, PoolSpec& pool) {
-  WorkerSpec worker = read_worker(overlay, read_worker(field));
+Json read_short_form(const Field& field, std::span<const Field> overlays, PoolSpec& pool) {
+  WorkerSpec worker = read_worker(field);
+  for (const Field& overlay : overlays) worker = read_worker(overlay["worker"], std::move(worker));
   if (pool.policy.mode == PoolMode::blocks) {
     pool.shell = worker.shell;
     pool.init_script = std::exchange(worker.init_script, "");
@@ -110,18 +115,24 @@ Json read_pod(const PoolSource& given, const Field& variant, PoolSpec& pool) {
   const Field& field = given.field;
   const std::string_view form = pod_form_of(field);
   const Field source = field[form];
+  std::vector<Field> overlays(given.overlays.begin(), given.overlays.end());
+  overlays.push_back(variant);
+  for (const Field& overlay : overlays) {
+    if (overlay["worker"] && form != "worker")
+      overlay["worker"].fail("goes only with a pool that has `worker`; use `template`");
+  }
   Json pod;
   if (form == "worker") {
-    pod = read_short_form(source, variant["worker"], pool);
-  } else if (variant["worker"]) {
-    variant["worker"].fail("goes only with a pool that has `worker`; use `template`");
+    pod = read_short_form(source, overlays, pool);
   } else if (given.template_file != nullptr) {
     pod = read_template(given.template_file->root());
   } else {
     pod = read_given_template(field);
   }
-  if (variant["template"])
-    pod = laid_over(std::move(pod), read_partial_template(variant["template"]));
+  for (const Field& overlay : overlays) {
+    if (overlay["template"])
+      pod = laid_over(std::move(pod), read_partial_template(overlay["template"]));
+  }
   if (variant) pod["metadata"]["annotations"][variant_annotation] = variant["name"].dns_label();
   return pod;
 }
@@ -195,7 +206,7 @@ void read_variants(const PoolSource& given, PoolSpec& pool) {
 }  // namespace
 
 PoolSpec read_pool(const std::string& name, const Field& field, const PoolSetting& setting,
-                   const Document* template_file) {
+                   const Document* template_file, std::span<const Field> overlays) {
   if (!is_dns_label(name)) {
     field.fail("a pool's name is 1 to 63 lower-case letters, digits and inner dashes");
   }
@@ -209,9 +220,9 @@ PoolSpec read_pool(const std::string& name, const Field& field, const PoolSettin
   pool.namespace_name =
       field["namespace"] ? field["namespace"].dns_label() : setting.default_namespace;
   pool.selector = read_selector(field["selector"], name);
-  pool.policy = read_policy(field);
+  pool.policy = read_policy(field, overlays);
 
-  const PoolSource given{field, setting, template_file};
+  const PoolSource given{field, setting, template_file, overlays};
   if (field["variants"]) {
     read_variants(given, pool);
   } else {

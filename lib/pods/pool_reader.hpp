@@ -13,8 +13,9 @@ struct PoolSetting {
   std::string default_namespace;
 };
 
-/// Throws InputError. `template_file` stands in for the file that `templateFile` names.
+/// Throws InputError. `template_file` stands in for the file that `templateFile` names. Each of
+/// `overlays` is laid over the pool in turn, as a variant is, and before any variant.
 PoolSpec read_pool(const std::string& name, const Field& field, const PoolSetting& setting,
-                   const Document* template_file = nullptr);
+                   const Document* template_file = nullptr, std::span<const Field> overlays = {});
 
 }  // namespace podpool

@@ -37,6 +37,7 @@ Json worker_manifest(const PoolSpec& pool, std::string_view name,
   // A reload may have dropped it while the create waited.
   const bool is_known = variant < pool.variant_templates.size();
   Json pod = pod_manifest(is_known ? *pool.variant_templates[variant] : *pool.pod_template, name);
+  for (const auto& [key, value] : pool.origin_labels) pod["metadata"]["labels"][key] = value;
   make_owner_unique(pod, pool.namespace_name);
   if (block_command) {
     const std::string before = pool.init_script.empty() ? "" : pool.init_script + "\n";

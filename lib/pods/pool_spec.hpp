@@ -39,6 +39,8 @@ struct PoolSpec {
   std::string init_script;
   Resources pod_requests{1, 0, 0, 0};  // With variants, the most of each.
   std::optional<Origin> origin;        // Of a pool that was made from a profile.
+  User user;                           // Whose it is, with all their groups.
+  Labels origin_labels;                // No hash includes them.
   std::chrono::seconds expire_after{};
   std::optional<Defect> defect;
 

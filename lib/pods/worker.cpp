@@ -4,6 +4,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "input/names.hpp"
 #include "pods/overlay.hpp"
 
@@ -88,12 +89,19 @@ std::vector<WorkerSpec::Port> read_ports(const Field& field) {
   return ports;
 }
 
+bool is_inner_path(std::string_view path) {
+  const auto parts = split(path, '/');
+  return !path.empty() && !path.starts_with('/') && std::ranges::count(parts, "..") == 0;
+}
+
 std::vector<WorkerSpec::VolumeClaim> read_volume_claims(const Field& field) {
   std::vector<WorkerSpec::VolumeClaim> claims;
   for (const Field& item : field.items()) {
-    item.allow_keys({"claim", "mountPath", "readOnly"});
-    claims.push_back(
-        {item["claim"].text(), item["mountPath"].text(), item["readOnly"].boolean_or(false)});
+    item.allow_keys({"claim", "mountPath", "readOnly", "subPath"});
+    claims.push_back({item["claim"].text(), item["mountPath"].text(),
+                      item["readOnly"].boolean_or(false), item["subPath"].text_or("")});
+    if (item["subPath"] && !is_inner_path(claims.back().sub_path))
+      item["subPath"].fail("must be a relative path within the volume");
     if (!is_dns_subdomain(claims.back().claim)) item["claim"].fail("is not a valid claim name");
     if (!claims.back().mount_path.starts_with('/')) item["mountPath"].fail("must be absolute");
   }
@@ -154,6 +162,8 @@ void read_placement(const Field& field, WorkerSpec& worker) {
     worker.tolerations =
         tolerations.empty() ? nullptr : std::make_shared<Json>(std::move(tolerations));
   worker.service_account = field["serviceAccount"].text_or(worker.service_account);
+  if (const Field given = field["automountServiceAccountToken"])
+    worker.automount_token = given.boolean();
   if (field["runAsUser"]) worker.run_as_user = field["runAsUser"].integer(0, max_user_id);
   if (field["runAsGroup"]) worker.run_as_group = field["runAsGroup"].integer(0, max_user_id);
   if (field["runAsNonRoot"]) worker.run_as_non_root = field["runAsNonRoot"].boolean();
@@ -214,6 +224,7 @@ WorkerSpec read_worker(const Field& field, WorkerSpec worker) {
                     "nodeSelector",
                     "tolerations",
                     "serviceAccount",
+                    "automountServiceAccountToken",
                     "runAsUser",
                     "runAsGroup",
                     "runAsNonRoot",

@@ -32,6 +32,7 @@ struct WorkerSpec {
     std::string claim;
     std::string mount_path;
     bool read_only = false;
+    std::string sub_path;
   };
 
   std::string image;
@@ -54,6 +55,7 @@ struct WorkerSpec {
   Labels node_selector;
   std::shared_ptr<const Json> tolerations;
   std::string service_account;
+  std::optional<bool> automount_token;
   std::optional<std::int64_t> run_as_user;
   std::optional<std::int64_t> run_as_group;
   std::optional<bool> run_as_non_root;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "pool/ending.hpp"
 #include "pool/origin.hpp"
 #include "pool/reasons.hpp"
 
@@ -123,7 +124,8 @@ struct Intent {
   bool busy_in_force = false;
   std::optional<Hold> hold;
   std::optional<Origin> origin;  // Of a pool that was made from a profile.
-  bool deleting = false;
+  std::optional<Ending> deleting;
+  std::optional<bool> working;                              // As its scheduler last said.
   std::map<std::string, Retirement, std::less<>> retired;   // By pod name.
   std::map<std::string, StoredLeave, std::less<>> leaving;  // By pod name.
   std::map<std::string, Block, std::less<>> blocks;         // By id.

@@ -91,17 +91,22 @@ Block decode_block(const Json& json) {
 
 Json encode_origin(const Origin& origin) {
   const Order& order = origin.order;
-  return {{"profile", order.profile},
-          {"owner", order.owner},
-          {"parameters", order.parameters},
-          {"secretNames", order.secret_names},
-          {"secretsDigest", order.secrets_digest},
-          {"installation", order.installation},
-          {"namespace", origin.namespace_name},
-          {"mode", name_of(origin.mode)},
-          {"max", origin.max},
-          {"expireAfterSeconds", origin.expire_after.count()},
-          {"container", origin.container}};
+  Json json{{"profile", order.profile},
+            {"owner", order.owner},
+            {"parameters", order.parameters},
+            {"secretNames", order.secret_names},
+            {"secretsDigest", order.secrets_digest},
+            {"installation", order.installation},
+            {"namespace", origin.namespace_name},
+            {"mode", name_of(origin.mode)},
+            {"max", origin.max},
+            {"expireAfterSeconds", origin.expire_after.count()},
+            {"container", origin.container}};
+  if (!order.variable_names.empty()) json["variableNames"] = order.variable_names;
+  if (!order.key_digest.empty()) json["keyDigest"] = order.key_digest;
+  if (origin.created) json["created"] = to_millis(*origin.created);
+  if (!origin.hub_groups.empty()) json["hubGroups"] = origin.hub_groups;
+  return json;
 }
 
 Origin decode_origin(const Json& json) {
@@ -117,6 +122,10 @@ Origin decode_origin(const Json& json) {
   json.at("secretNames").get_to(origin.order.secret_names);
   json.at("secretsDigest").get_to(origin.order.secrets_digest);
   json.at("installation").get_to(origin.order.installation);
+  if (json.contains("variableNames")) json["variableNames"].get_to(origin.order.variable_names);
+  origin.order.key_digest = json.value("keyDigest", "");
+  if (json.contains("created")) origin.created = moment(json["created"]);
+  if (json.contains("hubGroups")) json["hubGroups"].get_to(origin.hub_groups);
   return origin;
 }
 
@@ -124,8 +133,12 @@ Intent decode_version_1(const Json& json) {
   Intent intent{.serial = number(json.at("serial"), "serial", 0, max_millis),
                 .target = static_cast<int>(number(json.at("target"), "target", 0, max_int)),
                 .ttl = 1s * number(json.at("ttlSeconds"), "ttlSeconds", 0, max_int),
-                .busy_in_force = json.at("busyInForce").get<bool>(),
-                .deleting = json.value("deleting", false)};
+                .busy_in_force = json.at("busyInForce").get<bool>()};
+  if (json.value("deleting", false)) intent.deleting.emplace();
+  if (const Json& ending = value_at(json, "/ending"); intent.deleting && !ending.is_null()) {
+    intent.deleting = {named<EndReason>(end_reason_names, ending.at(0)), moment(ending.at(1))};
+  }
+  if (json.contains("working")) intent.working = json["working"].get<bool>();
   if (json.contains("origin")) intent.origin = decode_origin(json["origin"]);
   if (const Json& hold = value_at(json, "/hold"); !hold.is_null()) {
     intent.hold = {hold.at("caller").get<std::string>(),
@@ -163,6 +176,10 @@ std::string encode_intent(const Intent& intent) {
   for (const auto& [name, stored] : intent.leaving) json["leaving"][name] = encode_leave(stored);
   if (intent.origin) json["origin"] = encode_origin(*intent.origin);
   if (intent.deleting) json["deleting"] = true;
+  if (const auto& ending = intent.deleting; ending && ending != Ending()) {
+    json["ending"] = Json::array({name_of(ending->reason), to_millis(ending->at)});
+  }
+  if (intent.working) json["working"] = *intent.working;
   if (const auto& hold = intent.hold) {
     json["hold"] = {
         {"caller", hold->caller}, {"sequence", hold->sequence}, {"released", hold->released}};

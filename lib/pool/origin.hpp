@@ -4,12 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "pool/owner.hpp"
 #include "pool/policy.hpp"
 
 namespace podpool {
 
-/// Files for a pool's workers alone, by name. Their text is never stored with the pool's state.
-using Secrets = std::map<std::string, std::string>;
+/// For a pool's workers alone, by name. Their text is never stored with the pool's state.
+struct Secrets {
+  std::map<std::string, std::string> files;
+  std::map<std::string, std::string> variables;
+
+  [[nodiscard]] bool empty() const { return files.empty() && variables.empty(); }
+};
 
 /// What a caller asked for, in making a pool from a profile.
 struct Order {
@@ -19,6 +25,8 @@ struct Order {
   std::vector<std::string> secret_names;
   std::string secrets_digest;
   std::string installation;  // Keeps apart the pools of two daemons in one namespace.
+  std::vector<std::string> variable_names;
+  std::string key_digest;  // Empty if the pool has no key.
 
   bool operator==(const Order&) const = default;
 };
@@ -31,6 +39,8 @@ struct Origin {
   int max = 0;
   std::chrono::seconds expire_after{};
   std::string container;
+  std::optional<WallTime> created;  // Not in the records of earlier releases.
+  Groups hub_groups;                // Of its owner, as last heard.
 
   bool operator==(const Origin&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace podpool {
@@ -18,6 +19,13 @@ struct Owner {
   std::string name;
 
   auto operator<=>(const Owner&) const = default;
+};
+
+using Groups = std::set<std::string>;
+
+struct User {
+  std::string name;  // Empty for an operator.
+  Groups groups;
 };
 
 }  // namespace podpool

@@ -7,6 +7,8 @@ namespace podpool {
 
 /// The default selector of a pool is this label, with the pool's name.
 inline constexpr std::string_view pool_label = "podpool/pool";
+inline constexpr std::string_view owner_label = "podpool/owner";
+inline constexpr std::string_view profile_label = "podpool/profile";
 inline constexpr std::string_view default_container_annotation =
     "kubectl.kubernetes.io/default-container";
 inline constexpr std::string_view template_hash_annotation = "podpool/template-hash";

@@ -55,6 +55,7 @@ struct PoolPolicy {
   std::optional<Duration> drain_timeout;
   std::optional<Duration> unready_timeout;
   std::optional<Duration> max_lifetime;
+  std::optional<Duration> idle_timeout;  // Of a pool from a profile.
   bool replace_outdated = false;
   Surge max_surge;
   std::vector<VariantPolicy> variants;  // The best first.

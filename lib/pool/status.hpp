@@ -44,6 +44,7 @@ struct PoolStatus {
   Roster::Counts counts;
   std::vector<Shortfall> shortfall;  // Adds up to max(0, target - running).
   std::vector<Leaver> leaving;
+  Duration idle{};  // How long it has had no work.
   int queued_to_leave = 0;
   int busy_terminating = 0;  // Evicted, and working on.
   int failed_blocks = 0;     // Of those that are remembered.

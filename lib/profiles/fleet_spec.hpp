@@ -16,6 +16,15 @@ struct FleetSpec {
   Budget budget;
   std::string namespace_name;
   std::string lease_name = "podpool";  // It also names the installation.
+  std::map<std::string, Groups> token_users;
+
+  /// With the groups that tokens give that name.
+  [[nodiscard]] User user(const std::string& name, Groups hub_groups) const {
+    if (const auto found = token_users.find(name); found != token_users.end()) {
+      hub_groups.insert(found->second.begin(), found->second.end());
+    }
+    return {name, std::move(hub_groups)};
+  }
 
   [[nodiscard]] const Profile* profile(std::string_view name) const {
     const auto found = std::ranges::find(profiles, name, &Profile::name);

@@ -1,23 +1,34 @@
 #include "profiles/orders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "input/names.hpp"
 #include "pods/pod_builder.hpp"
+#include "pods/secrets.hpp"
 #include "pods/selector_overlap.hpp"
+#include "profiles/owner_names.hpp"
 
 namespace podpool {
 namespace {
 
 Result<PoolSpec> build(const FleetSpec& fleet, const Profile& profile, const std::string& name,
-                       ParameterValues& values) {
-  auto complete = profile.complete(values);
+                       const std::string& owner, ParameterValues& values, const User& chooser) {
+  if (owner.empty() && !profile.owner_placeholders.empty()) {
+    return Error{
+        fmt::format("profile: '{}' is filled in with its user's name, so it takes a user's token",
+                    profile.name)};
+  }
+  if (profile.owner_placeholders.contains("owner") &&
+      (owner == "." || owner == ".." || owner.find('/') != std::string::npos)) {
+    return Error{"profile: it has {{owner}}, and this user's name would be read as a path"};
+  }
+  auto complete = profile.complete(values, chooser);
   if (!complete) return complete.error();
   values = std::move(*complete);
-  auto pool = profile.pool_for(name, values);
+  auto pool = profile.pool_for(name, values, owner);
   if (!pool) return pool.error().during("these parameters give no valid pool");
   for (const Resource resource : {Resource::cpu, Resource::memory}) {
     if (pool->pod_requests[resource] == 0 && profile.sample.pod_requests[resource] > 0) {
@@ -38,12 +49,11 @@ Result<PoolSpec> rebuild(const FleetSpec& fleet, const std::string& name, const 
   std::erase_if(values, [&](const auto& entry) {
     return std::ranges::count(profile->parameters, entry.first, &Parameter::name) == 0;
   });
-  auto pool = build(fleet, *profile, name, values);
+  auto pool = build(fleet, *profile, name, origin.order.owner, values, {});
   if (!pool) return pool;
   if (pool->namespace_name != origin.namespace_name || pool->policy.mode != origin.mode) {
     return Error{"its namespace or mode has changed"};
   }
-  pool->origin = origin;
   // Its owner calls only as often as it was first told to.
   pool->expire_after = std::max(origin.expire_after, profile->expire_after);
   return pool;
@@ -54,16 +64,29 @@ PoolSpec without_profile(const std::string& name, const Origin& origin) {
                 .namespace_name = origin.namespace_name,
                 .selector = default_selector(name),
                 .policy = {.mode = origin.mode, .max = origin.max},
-                .origin = origin,
                 .expire_after = origin.expire_after};
   set_template(pool, build_template({.container_name = origin.container}));
   return pool;
 }
 
+void set_origin(PoolSpec& pool, const FleetSpec& fleet, const Origin& origin) {
+  pool.origin = origin;
+  pool.user = fleet.user(origin.order.owner, origin.hub_groups);
+  pool.origin_labels.emplace(profile_label, origin.order.profile);
+  if (!pool.user.name.empty()) pool.origin_labels.emplace(owner_label, slug_of(pool.user.name));
+}
+
+std::string describe(const OwnPool& pool) {
+  const std::string age = pool.age ? fmt::format("made {} ago, ", format_age(*pool.age)) : "";
+  return fmt::format("{} ({}{})", pool.name, age,
+                     pool.idle < 1s ? "working" : "idle for " + format_age(pool.idle));
+}
+
 }  // namespace
 
 Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::string& name,
-                                         Order order) {
+                                         Order order, const Groups& hub_groups) {
+  const User user = fleet.user(order.owner, hub_groups);
   const auto invalid = [](std::string why) {
     return Refusal{Refusal::Kind::invalid, std::move(why)};
   };
@@ -71,19 +94,24 @@ Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::stri
     return invalid("a pool's name is 1 to 63 lower-case letters, digits and inner dashes");
   }
   const Profile* profile = fleet.profile(order.profile);
-  if (profile == nullptr || !profile->admits(order.owner)) {
+  if (profile == nullptr || !profile->audience.includes(user)) {
     return invalid(fmt::format("profile: there is no profile '{}'; `podpool profiles` lists them",
                                shorten(order.profile, 80)));
   }
-  auto pool = build(fleet, *profile, name, order.parameters);
+  auto pool = build(fleet, *profile, name, order.owner, order.parameters, user);
   if (!pool) return invalid(pool.error().message);
-  if (const auto why = fleet.budget.rules_out(pool->pod_requests, !order.owner.empty())) {
+  if (const auto why = fleet.budget.rules_out(pool->pod_requests, fleet.budget.terms_of(user))) {
     return invalid(*why);
   }
   order.installation = fleet.lease_name;
-  pool->origin = {std::move(order), pool->namespace_name,  pool->policy.mode,
-                  pool->policy.max, profile->expire_after, pool->container};
+  set_origin(*pool, fleet,
+             {std::move(order), pool->namespace_name, pool->policy.mode, pool->policy.max,
+              profile->expire_after, pool->container, std::nullopt, hub_groups});
   pool->expire_after = profile->expire_after;
+  if (const auto reserved = find_reserved_variable(*pool)) {
+    return invalid(
+        fmt::format("parameters: the variable {} is set by the profile or by podpool", *reserved));
+  }
   return std::move(*pool);
 }
 
@@ -95,23 +123,37 @@ PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const 
   auto rebuilt = rebuild(fleet, name, origin);
   PoolSpec pool = rebuilt ? std::move(*rebuilt) : without_profile(name, origin);
   if (!rebuilt) pool.defect = defect(Defect::Kind::no_template, rebuilt.error().message);
+  set_origin(pool, fleet, origin);
+
   const Profile* profile = fleet.profile(origin.order.profile);
-  if (profile != nullptr && !profile->admits(origin.order.owner)) {
+  if (profile == nullptr) return pool;
+  if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+  if (!rebuilt) pool.policy.idle_timeout = profile->idle_timeout;
+  if (!profile->audience.includes(pool.user)) {
     pool.defect = defect(Defect::Kind::owner_not_admitted, "it no longer admits this user");
-    if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+  } else if (const auto choice =
+                 profile->find_forbidden_choice(origin.order.parameters, pool.user)) {
+    pool.defect = defect(Defect::Kind::owner_not_admitted, *choice + " is no longer for this user");
   }
   return pool;
 }
 
-std::optional<Refusal> pool_limit_reached(const Budget& budget, const std::string& owner,
-                                          PoolCount made) {
-  if (!owner.empty() && made.of_owner >= budget.per_user.pools) {
-    return Refusal{
-        Refusal::Kind::full,
-        fmt::format("each user may have {} pools (budget.perUser.pools); delete one first",
-                    budget.per_user.pools)};
+std::optional<Refusal> pool_limit_reached(const Budget& budget, const User& user,
+                                          std::span<const OwnPool> own, int in_all) {
+  constexpr std::size_t most_listed = 20;
+  if (const int limit = budget.terms_of(user).limits.pools; std::ssize(own) >= limit) {
+    std::string message = fmt::format("each user may have {} pools (budget.perUser.pools)", limit);
+    for (std::size_t i = 0; i < std::min(own.size(), most_listed); ++i) {
+      message += (i == 0 ? ", and you have " : ", ") + describe(own[i]);
+    }
+    if (own.size() > most_listed) message += ", and more";
+    if (!own.empty())
+      message +=
+          "; close its cluster, or end one with `podpool delete NAME` or, in Python, "
+          "podpool.Client(pool=NAME).delete_pool()";
+    return Refusal{Refusal::Kind::full, std::move(message)};
   }
-  if (made.in_all < budget.total.pools) return std::nullopt;
+  if (in_all < budget.total.pools) return std::nullopt;
   return Refusal{Refusal::Kind::full,
                  fmt::format("there may be {} pools in all (budget.pools); try again later",
                              budget.total.pools)};

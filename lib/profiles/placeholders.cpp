@@ -14,7 +14,7 @@ namespace {
 using Keys = std::span<const std::string>;
 
 const RE2& placeholder() {
-  static const RE2 pattern(R"((\{\{\s*([A-Za-z_][\w-]*)\s*\}\}))");
+  static const RE2 pattern(R"((\{\{\s*(owner\.\w+|[A-Za-z_][\w-]*)\s*\}\}))");
   return pattern;
 }
 
@@ -63,8 +63,7 @@ void refuse_in_keys(const Field& field) {
   }
 }
 
-std::optional<Json> filled(const Field& field, Keys keys, const std::vector<Parameter>& parameters,
-                           const ParameterValues& values) {
+std::optional<Json> filled(const Field& field, Keys keys, const Fillings& fillings) {
   const std::string text = field.text();
   std::string result;
   re2::StringPiece rest(text);
@@ -72,13 +71,19 @@ std::optional<Json> filled(const Field& field, Keys keys, const std::vector<Para
   std::string name;
   for (const char* from = rest.data(); RE2::FindAndConsume(&rest, placeholder(), &whole, &name);
        from = rest.data()) {
-    const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
-    if (parameter == parameters.end()) {
-      field.fail(fmt::format("{{{{{}}}}} is not among the profile's `parameters`", name));
+    const auto found = fillings.find(name);
+    if (found == fillings.end()) {
+      field.fail(
+          fmt::format("{{{{{}}}}} is not among the profile's `parameters`, nor owner, owner.slug "
+                      "or owner.escaped",
+                      name));
     }
-    const std::string& value = values.at(name);
-    if (whole.size() == text.size() && parameter->type == Parameter::Type::integer) {
-      return std::optional<Json>(std::in_place, std::stoll(value));
+    const auto& [value, type] = found->second;
+    if (type == Parameter::Type::env)
+      field.fail(fmt::format("{{{{{}}}}} is secret, and reaches the pods by itself", name));
+    if (Json typed = Parameter{.type = type}.typed(value);
+        whole.size() == text.size() && !typed.is_string()) {
+      return std::optional<Json>(std::in_place, std::move(typed));
     }
     result.append(from, whole.data()).append(is_expanded(keys) ? escape_expansion(value) : value);
   }
@@ -127,18 +132,22 @@ std::string find_in_scripts(const Json& json, Environment variables) {
 
 }  // namespace
 
-Document fill_placeholders(const Field& field, const std::vector<Parameter>& parameters,
-                           const ParameterValues& values, Filling filling) {
+Document fill_placeholders(const Field& field, const Fillings& fillings, Filling filling) {
   if (filling == Filling::keep_commands) refuse_in_keys(field);
   return field.copy([&](const Field& text, Keys keys) -> std::optional<Json> {
     const std::string found = first_placeholder(text.text());
     if (found.empty() || keys.front().starts_with("x-")) return std::nullopt;
     check_place(text, keys, found);
-    auto result = filled(text, keys, parameters, values);
+    auto result = filled(text, keys, fillings);
     const bool stays = filling == Filling::keep_commands && (is_command(keys) || is_variable(keys));
     if (stays) result.reset();
     return result;
   });
+}
+
+bool has_placeholder(const Field& field, std::string_view name) {
+  const RE2 pattern(R"(\{\{\s*)" + RE2::QuoteMeta(std::string(name)) + R"(\s*\}\})");
+  return RE2::PartialMatch(to_text(field.json()), pattern);
 }
 
 std::string placeholder_in_shell_text(const Json& pod_template) {

@@ -14,25 +14,32 @@ namespace podpool {
 struct Profile {
   std::string name;
   std::string description;
-  std::optional<std::set<std::string>> users;  // Unset: all.
+  Audience audience;
   std::chrono::seconds expire_after = 5min;
+  std::optional<Duration> idle_timeout;
   std::vector<Parameter> parameters;
+  std::set<std::string> owner_placeholders;  // Those that it uses.
   /// With the defaults, and stand-ins for the values that are required.
   PoolSpec sample;
+  /// The same for each named choice, by `PARAMETER=CHOICE`.
+  std::map<std::string, PoolSpec> choice_samples;
   PoolSetting setting;
   Document pool;
   std::optional<Document> template_file;
 
-  /// `user` is empty for an operator.
-  [[nodiscard]] bool admits(const std::string& user) const {
-    return user.empty() || !users || users->contains(user);
-  }
+  /// Null if it has none.
+  [[nodiscard]] const Parameter* env_parameter() const;
 
   /// Checks what a caller gave, and adds the defaults. An error names the parameter.
-  [[nodiscard]] Result<ParameterValues> complete(const ParameterValues& given) const;
+  [[nodiscard]] Result<ParameterValues> complete(const ParameterValues& given,
+                                                 const User& user = {}) const;
+  /// The first of these values that is a choice for others.
+  [[nodiscard]] std::optional<std::string> find_forbidden_choice(const ParameterValues& values,
+                                                                 const User& user) const;
   /// The pool for values that `complete` returned.
   [[nodiscard]] Result<PoolSpec> pool_for(const std::string& pool_name,
-                                          const ParameterValues& values) const;
+                                          const ParameterValues& values,
+                                          const std::string& owner) const;
 };
 
 /// Throws InputError.

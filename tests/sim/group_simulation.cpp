@@ -223,7 +223,7 @@ class GroupSimulation {
                   {{"cpu", std::to_string(tenant.cpu - tenant.sidecar_cpu)}},
                   {"key"},
                   "digest"};
-      fleet.make_pool(name, order, {{"key", "text"}}, [&tenant, done](const auto& claim) {
+      fleet.make_pool(name, order, Secrets{{{"key", "text"}}}, [&tenant, done](const auto& claim) {
         if (claim) tenant.stage = Tenant::Stage::made;
         if (claim) tenant.came_back = false;
         tenant.target = 0;
@@ -239,7 +239,7 @@ class GroupSimulation {
         if (!refusal) tenant.stage = Tenant::Stage::absent;
         done(!refusal);
       };
-      if (fleet.find(name) != nullptr) return fleet.user_pool(name)->end(reply);
+      if (fleet.find(name) != nullptr) return fleet.user_pool(name)->end(EndReason::deleted, reply);
       reply(std::nullopt);
     };
   }

@@ -92,7 +92,7 @@ WriteResult ModelPool::store(const StoredState& replacement) {
 WriteResult ModelPool::erase(const std::string& version) {
   if (!state.version.empty() && version != state.version) return {WriteOutcome::conflict};
   state = {};
-  secrets.clear();
+  secrets = {};
   if (on_stored) on_stored();
   return {};
 }

@@ -49,7 +49,7 @@ auth:
     {{- end }}
     {{- range .Values.auth.extraTokens }}
     - file: /etc/podpool/tokens/{{ include "podpool.extraTokenPath" . }}
-      {{- with pick . "pools" "user" "readOnly" "logs" }}
+      {{- with pick . "pools" "user" "groups" "readOnly" "logs" }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
     {{- end }}

@@ -30,7 +30,8 @@ function pauseFor(retryAfter) {
 async function request(path, signal) {
   if (performance.now() < pausedUntil) throw new Throttled();
   const token = sessionStorage.getItem("token");
-  const reply = await fetch(path, { headers: token ? { Authorization: `Bearer ${token}` } : {}, cache: "no-store", signal });
+  const headers = { "Podpool-Passive": "true", ...(token && { Authorization: `Bearer ${token}` }) };
+  const reply = await fetch(path, { headers, cache: "no-store", signal });
   if (reply.ok) return reply;
   if (reply.status === 429) {
     pauseFor(reply.headers.get("Retry-After"));

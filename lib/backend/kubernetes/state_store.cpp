@@ -57,20 +57,26 @@ class ConfigMapStore final : public StateStore {
   }
 
   void store_secrets(const Secrets& secrets, Permit permit, OnWritten done) override {
-    Json object{{"apiVersion", "v1"},
-                {"kind", "Secret"},
-                {"metadata", metadata_named(secret_object_name(spec_))},
-                {"immutable", true},  // So no kubelet need watch it.
-                {"stringData", secrets}};
-    write(kube::save_call(kube::secrets, spec_.namespace_name, std::move(object), ""),
-          std::move(permit), [done = std::move(done)](const Reply& reply) {
-            if (reply || reply.error().reason == "AlreadyExists") return done({});
-            done(failed_write(reply.error()));
-          });
+    store_secret(
+        files_secret_name(spec_), secrets.files, permit, [=, this](const WriteResult& first) {
+          if (first.outcome != WriteOutcome::done) return done(first);
+          store_secret(variables_secret_name(spec_), secrets.variables, permit,
+                       [=](WriteResult second) {
+                         // The first is there, and must not be left behind.
+                         if (second.outcome != WriteOutcome::done && !secrets.files.empty())
+                           second.outcome = WriteOutcome::uncertain;
+                         done(second);
+                       });
+        });
   }
 
   void erase_secrets(Permit permit, OnWritten done) override {
-    remove(kube::secrets, secret_object_name(spec_), "", std::move(permit), std::move(done));
+    const auto erase_variables = [=, this](const WriteResult& first) {
+      if (first.outcome != WriteOutcome::done || !has_secret_variables(spec_)) return done(first);
+      remove(kube::secrets, variables_secret_name(spec_), "", permit, done);
+    };
+    if (!has_secret_files(spec_)) return erase_variables({});
+    remove(kube::secrets, files_secret_name(spec_), "", permit, erase_variables);
   }
 
   void erase(const std::string& version, Permit permit, OnWritten done) override {
@@ -83,6 +89,21 @@ class ConfigMapStore final : public StateStore {
     Json metadata{{"name", name}, {"labels", {{state_of_label, spec_.name}}}};
     if (spec_.origin) metadata["labels"][made_by_label] = spec_.origin->order.installation;
     return metadata;
+  }
+
+  void store_secret(const std::string& name, const std::map<std::string, std::string>& data,
+                    Permit permit, OnWritten done) {
+    if (data.empty()) return done({});
+    Json object{{"apiVersion", "v1"},
+                {"kind", "Secret"},
+                {"metadata", metadata_named(name)},
+                {"immutable", true},  // So no kubelet need watch it.
+                {"stringData", data}};
+    write(kube::save_call(kube::secrets, spec_.namespace_name, std::move(object), ""),
+          std::move(permit), [done = std::move(done)](const Reply& reply) {
+            if (reply || reply.error().reason == "AlreadyExists") return done({});
+            done(failed_write(reply.error()));
+          });
   }
 
   void write(kube::Call call, Permit permit, std::function<void(const Reply&)> done) {

@@ -118,8 +118,10 @@ class LocalWriter final : public PodWriter {
   WriteResult start(const Creation& creation) {
     if (workers_.find(creation.name) != nullptr) return {WriteOutcome::conflict};
     Json manifest = worker_manifest(spec_, creation.name, creation.block_command, creation.variant);
-    point_to_secrets(manifest, spec_,
-                     secrets_folder_of(state_file_of(machine_.state_dir, spec_.name)));
+    const auto secrets = secrets_folder_of(state_file_of(machine_.state_dir, spec_.name));
+    point_to_secrets(manifest, spec_, secrets);
+    auto inherited = has_secret_variables(spec_) ? read_stored_variables(secrets) : Environment();
+    if (inherited) inherited->insert(machine_.environment.begin(), machine_.environment.end());
     const Json& annotations = manifest.at("metadata").at("annotations");
     const Pod pod{.name = creation.name,
                   .uid = fmt::format("{:016x}", machine_.loop.random()),
@@ -129,7 +131,8 @@ class LocalWriter final : public PodWriter {
                   .created = machine_.loop.wall_time(),
                   .template_hash = spec_.policy.hash_of(creation.variant),
                   .requests = spec_.requests_of(creation.variant)};
-    auto command = local_command(manifest, pod, spec_.namespace_name, machine_.environment);
+    auto command = inherited ? local_command(manifest, pod, spec_.namespace_name, *inherited)
+                             : inherited.error();
     if (command) command->process.guard = machine_.guard;
     const auto started = command ? workers_.start(pod, *command) : command.error();
     if (started) return {.id = pod.uid};

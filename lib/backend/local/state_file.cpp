@@ -1,10 +1,16 @@
 #include "backend/local/state_file.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 
 namespace podpool {
 namespace {
+
+// No file of a caller's can have this name.
+constexpr const char* variables_file = ".variables.json";
 
 /// The ledger says what was being done, and to which file.
 Trouble disk_trouble(const Error& error) {
@@ -42,7 +48,9 @@ WriteResult store_secret_files(const std::filesystem::path& folder, const Secret
   std::filesystem::create_directories(folder, error);
   if (!error) std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
   if (error) return outcome_of(error);
-  for (const auto& [name, text] : secrets) {
+  auto files = secrets.files;
+  if (!secrets.variables.empty()) files[variables_file] = to_text(Json(secrets.variables));
+  for (const auto& [name, text] : files) {
     if (const auto written = replace_file(folder / name, text); !written) {
       return {.outcome = WriteOutcome::refused, .trouble = {Reason::held, written.error().message}};
     }
@@ -73,6 +81,16 @@ std::filesystem::path state_file_of(const std::filesystem::path& state_dir, std:
 
 std::filesystem::path secrets_folder_of(const std::filesystem::path& state_file) {
   return std::filesystem::absolute(state_file).replace_extension(".secrets");
+}
+
+Result<Environment> read_stored_variables(const std::filesystem::path& secrets_folder) {
+  const auto text = read_file(secrets_folder / variables_file);
+  if (!text) return text.error();
+  const auto json = parse_json(*text);
+  if (!json || !json->is_object()) return Error{"the pool's stored variables are damaged"};
+  Environment variables;
+  for (const auto& [name, value] : json->items()) variables[name] = text_at(value, "");
+  return variables;
 }
 
 void StateFile::load(std::function<void(Loaded)> done) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/lifetime.hpp"
+#include "base/system.hpp"
 #include "io/event_loop.hpp"
 #include "ports/pool_registry.hpp"
 #include "ports/state_store.hpp"
@@ -11,6 +12,7 @@ namespace podpool {
 
 std::filesystem::path state_file_of(const std::filesystem::path& state_dir, std::string_view pool);
 std::filesystem::path secrets_folder_of(const std::filesystem::path& state_file);
+Result<Environment> read_stored_variables(const std::filesystem::path& secrets_folder);
 
 /// Runs work on files off the loop, and gives its result to a callback on it.
 class OffLoop {

@@ -103,6 +103,11 @@ Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& req
   assign(intent.target, state.clamp(target), outcome.changed);
   if (request.ttl) assign(intent.ttl, *request.ttl, outcome.changed);
   if (request.busy) assign(intent.busy_in_force, !request.busy->empty(), outcome.changed);
+  if (request.working) {
+    // It changes often, and is worth a write of its own only where it can end the pool.
+    const bool is_new = std::exchange(intent.working, request.working) != request.working;
+    if (is_new && state.policy().idle_timeout) outcome.changed = true;
+  }
   if (request.caller && record_call(intent.hold, *request.caller)) outcome.changed = true;
   return outcome;
 }
@@ -111,6 +116,7 @@ bool apply_ttl_expiry(Intent& intent, const PoolPolicy& policy) {
   bool changed = false;
   assign(intent.target, policy.min, changed);
   assign(intent.busy_in_force, false, changed);
+  assign(intent.working, {}, changed);
   return changed;
 }
 

@@ -21,6 +21,7 @@ struct ScaleRequest {
   std::optional<std::vector<std::string>> busy;
   std::optional<std::chrono::seconds> ttl;
   std::optional<Caller> caller;
+  std::optional<bool> working;
 };
 
 struct ScaleEffect {

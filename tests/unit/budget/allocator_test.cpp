@@ -20,9 +20,15 @@ struct Market {
   }
 
   [[nodiscard]] std::vector<int> pods() const {
+    std::vector<Bid> with_terms = bids;
+    for (Bid& bid : with_terms) bid.terms = terms_of(*bid.owner);
     std::vector<int> counts;
-    for (const Share& share : allocate(budget, bids)) counts.push_back(share.pods);
+    for (const Share& share : allocate(budget, with_terms)) counts.push_back(share.pods);
     return counts;
+  }
+
+  [[nodiscard]] OwnerTerms terms_of(const Owner& owner) const {
+    return budget.terms_of({owner.name});
   }
 
   /// By one user, or by all.
@@ -51,6 +57,12 @@ void for_random_markets(const std::function<void(Market&, sim::World&)>& check) 
     }
     const auto amount = [&] { return static_cast<double>(chance.below(4)); };
     for (char user = 'a', last = static_cast<char>('a' + chance.below(5)); user <= last; ++user) {
+      if (chance.percent(40)) {
+        Override entry{{std::set<std::string>{{user}}},
+                       {0.5 * (1 + chance.below(8)), market.budget.per_user}};
+        if (chance.percent(50)) entry.terms.limits.resources[Resource::pods] = chance.below(30);
+        market.budget.overrides.push_back(entry);
+      }
       for (int pools = user == 'a' ? 1 : 1 + chance.below(3); pools > 0; --pools) {
         market.bid({user}, chance.below(20), {1, amount(), amount(), amount()}, chance.below(8));
         market.bids.back().tiers.useful += user == 'a' ? 0 : chance.below(3);
@@ -92,10 +104,10 @@ TEST(Allocator, NeverPassesALimitAndLeavesNothingThatSomeoneCouldUse) {
   for_random_markets([](const Market& market, sim::World& /*chance*/) {
     const std::vector<int> pods = market.pods();
     const Resources& total = market.budget.total.resources;
-    const Resources& per_user = market.budget.per_user.resources;
     EXPECT_FALSE(market.used(pods).excess_over(total));
     for (std::size_t i = 0; i < pods.size(); ++i) {
-      const auto& [owner, tiers, costs, held] = market.bids[i];
+      const auto& [owner, tiers, costs, held, unset] = market.bids[i];
+      const Resources per_user = market.terms_of(*owner).limits.resources;
       const Resources own = market.used(pods, owner->name);
       EXPECT_FALSE(own.excess_over(per_user));
       EXPECT_LE(pods[i], tiers.useful);
@@ -103,6 +115,29 @@ TEST(Allocator, NeverPassesALimitAndLeavesNothingThatSomeoneCouldUse) {
                   (own + costs.next).excess_over(per_user));
     }
   });
+}
+
+TEST(Allocator, DividesByWeight) {
+  for (std::uint64_t seed = 1; seed <= 500; ++seed) {
+    SCOPED_TRACE(seed);
+    sim::World chance(seed);
+    Market market;
+    const int total = chance.below(200);
+    market.budget.total.resources[Resource::pods] = total;
+    std::vector<int> weights;
+    for (const std::string user : {"a", "b", "c"}) {
+      weights.push_back(1 + chance.below(5));
+      market.budget.overrides.push_back({{std::set{user}}, {.weight = 1.0 * weights.back()}});
+      market.bid(user, total);
+    }
+    const std::vector<int> pods = market.pods();
+    EXPECT_EQ(pods[0] + pods[1] + pods[2], total);
+    // Nobody would still be ahead of another, for their weights, with one pod less.
+    for (std::size_t i = 0; i < 3; ++i) {
+      for (std::size_t j = 0; j < 3; ++j)
+        EXPECT_LE((pods[i] - 1) * weights[j], pods[j] * weights[i]);
+    }
+  }
 }
 
 TEST(Allocator, SteadyDemandMovesNoPod) {

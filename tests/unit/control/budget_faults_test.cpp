@@ -11,7 +11,7 @@ TEST_F(BudgetTest, PodsOnADeadNodeStopCountingSoonAfterTheirGrace) {
   serve_with("{pods: 4, perUser: {pools: 1}}");
   run("a", "ann", 4);
   for (const auto& name : cluster.pool("a").running()) cluster.pool("a").kill_node_of(name);
-  daemon->instance.fleet()->user_pool("a")->end([](const auto&) {});
+  daemon->instance.fleet()->user_pool("a")->end(EndReason::deleted, [](const auto&) {});
   run("b", "bob", 4);
   world.run_for(45s);
   EXPECT_EQ(live("b"), 0);

@@ -112,7 +112,7 @@ TEST_F(UserPoolTest, APoolWhoseSecretIsRefusedIsGoneByTheTimeItsCallerHears) {
   const auto make_with_secret = [&] {
     return await<UserPool::Claim>([&](const auto& reply) {
       daemon->instance.fleet()->make_pool("pool", {"work", "ann", {}, {"key"}, "digest"},
-                                          {{"key", "text"}}, reply);
+                                          Secrets{{{"key", "text"}}}, reply);
     });
   };
   pool.refuses_secrets = {Reason::forbidden, "secrets is forbidden"};

@@ -59,7 +59,7 @@ TEST(IntentFormat, ReadsTheKeysThatReleaseC232028AddedWhole) {
                        .max = 50,
                        .expire_after = 300s,
                        .container = "worker"},
-      .deleting = true,
+      .deleting = Ending(),
       .retired = {{"maps-n", {"uid-n", "10.0.0.7", then + 500ms}}},
       .leaving = {{"maps-d", {"uid-d", {LeaveReason::evicted, LeavePhase::due, then + 10min}}},
                   {"maps-f", {"uid-f", {LeaveReason::node_lost, LeavePhase::awaiting}}},
