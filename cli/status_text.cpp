@@ -41,7 +41,12 @@ std::vector<std::string> describe_remains(const Json& status) {
 std::vector<std::string> describe_changes(const Json& status) {
   std::vector<std::string> lines;
   const std::string name = text_at(status, "/name");
-  if (value_at(status, "/deleting") == true) lines.push_back(name + ": being deleted");
+  if (value_at(status, "/deleting") == true) {
+    const std::string reason = text_at(status, "/endReason");
+    lines.push_back(joined(name + ": being deleted", reason == "Deleted" ? "" : reason));
+  }
+  if (const auto idle = 1s * integer_at(status, "/idleSeconds"); idle >= 1min)
+    lines.push_back(name + ": no work for " + format_age(idle));
   std::map<std::string, int> leaving;
   for (const Json& entry : value_at(status, "/leaving")) ++leaving[text_at(entry, "/reason")];
   lines.reserve(leaving.size());

@@ -31,7 +31,9 @@ ruff format --quiet --diff
 mypy --strict --config-file python/pyproject.toml python/podpool scripts/*.py tests/cluster/image.py
 
 say "clang-tidy"
-build podpool_base # Any target will do: it writes compile_commands.json.
+# Only for its compile_commands.json, which must have an entry for each file.
+need_build_packages
+cmake -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_UNITY_BUILD=OFF
 batch() { files "$@" | sort -rz | xargs -0 echo; } # The first lends its compiler flags to the rest.
 if (($#)); then
   printf '%s\n' "$@"

@@ -5,6 +5,6 @@ set -euo pipefail
 
 others=()
 for file in "${@:2}"; do others+=(--extra-arg=-include "--extra-arg=$PWD/$file"); done
-clang-tidy-19 -p build --quiet --extra-arg=-I{"$PWD","$PWD/lib","$PWD/build/lib"} \
+clang-tidy-19 -p build-lint --quiet --extra-arg=-I{"$PWD","$PWD/lib","$PWD/build-lint/lib"} \
   --extra-arg=-DPODPOOL_VERSION='"0"' "${others[@]}" "$1" 2>&1 |
   sed '/ generated\.$/d'

@@ -234,6 +234,22 @@ Async<net::NetResult<net::Response>> Dispatcher::forward(const LeaderAddress& le
   });
 }
 
+bool Dispatcher::may_be_answered(const Admitted& admitted) {
+  return admitted.unknown_token.empty() &&
+         (admitted.caller || !limited_caller(*admitted.route, admitted.call)) &&
+         (admitted.has_turn || admitted.cost == Cost::light);
+}
+
+Async<std::optional<net::Response>> Dispatcher::prepare(Admitted* admitted,
+                                                        const net::Request* request) {
+  if (!admitted->unknown_token.empty()) co_return co_await identify(admitted, request);
+  auto caller = limited_caller(*admitted->route, admitted->call);
+  if (caller && !admitted->caller) co_return co_await wait_for_share(admitted, std::move(*caller));
+  admitted->has_turn = co_await throttle_.take_turn(flow_of(*admitted->route, admitted->call));
+  if (!admitted->has_turn) co_return too_busy();
+  co_return std::nullopt;
+}
+
 Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
                                                       const net::Request* request) {
   using Step = Routing::Step;
@@ -241,29 +257,18 @@ Async<std::optional<net::Response>> Dispatcher::route(Admitted* admitted,
   Routing routing = routing_for(*admitted->route, *request);
   std::optional<TaskGroup> attempt;
   std::optional<Pending<net::NetResult<net::Response>>> outcome;
-  for (bool has_turn = false;;) {
+  while (true) {
     const Leadership leadership = leadership_for(*admitted);
     const Step step = routing.next(leadership, demand_for(*request), real_now());
     if (step != Step::await_leader) attempt.reset();
     if (step == Step::refuse) co_return unserved(routing, services_.instance);
-    if (step == Step::answer_here && !admitted->unknown_token.empty()) {
-      auto refusal = co_await identify(admitted, request);
-      if (refusal) co_return refusal;
-      continue;
-    }
-    auto caller = limited_caller(*admitted->route, admitted->call);
-    if (step == Step::answer_here && caller && !admitted->caller) {
-      auto refusal = co_await wait_for_share(admitted, std::move(*caller));
-      if (refusal) co_return refusal;
-      continue;
-    }
     if (step == Step::answer_here) {
-      if (has_turn || admitted->cost == Cost::light) co_return std::nullopt;
-      has_turn = co_await throttle_.take_turn(flow_of(*admitted->route, admitted->call));
-      if (!has_turn) co_return too_busy();
+      if (may_be_answered(*admitted)) co_return std::nullopt;
+      auto refusal = co_await prepare(admitted, request);
+      if (refusal) co_return refusal;
       continue;  // Much may have changed during the wait.
     }
-    has_turn = false;
+    admitted->has_turn = false;
     if (step != Step::await_leader) outcome.emplace();
     if (step == Step::forward) {
       attempt.emplace(executor).spawn(

@@ -32,6 +32,7 @@ class Dispatcher final : public net::RequestHandler {
     std::size_t weight = 0;               // Of its body.
     std::optional<LimitedCaller> caller;  // Once it has been charged for.
     Duration answer_delay{};              // Slows down a caller who repeats what is refused.
+    bool has_turn = false;
   };
 
   Result<Admitted, net::Response> admit(const net::Request& request);
@@ -39,6 +40,9 @@ class Dispatcher final : public net::RequestHandler {
   [[nodiscard]] Leadership leadership_for(const Admitted& admitted) const;
   /// The leader's answer or a refusal; or nothing, once this replica is to answer.
   Async<std::optional<net::Response>> route(Admitted* admitted, const net::Request* request);
+  static bool may_be_answered(const Admitted& admitted);
+  /// Takes one step towards that, each of which may wait. A refusal, or nothing.
+  Async<std::optional<net::Response>> prepare(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has a grant.
   Async<std::optional<net::Response>> identify(Admitted* admitted, const net::Request* request);
   /// A refusal; or nothing, once the caller has waited for its share.

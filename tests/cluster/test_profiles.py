@@ -10,7 +10,7 @@ from podpool.dask import PodPoolCluster
 from podpool.parsl import PodPoolProvider
 from support.daemon import free_port, podpool
 from support.group import example_group, make, pool_names
-from support.kube import unscheduled_spec
+from support.kube import pod_spec, unscheduled_spec
 from support.waiting import until
 
 WORK = {"profiles": {"work": {"max": 9, "template": {"spec": unscheduled_spec()}}}}
@@ -103,3 +103,20 @@ def test_parsl_is_encrypted_with_no_manual_step(cluster, ns, serve_group, tmp_pa
         assert add(1, 2).result(180) == 3
     until(lambda: not ns.pods())
     until(lambda: pool_names(daemon) == [])
+
+
+def test_a_users_variables_reach_the_worker_and_nothing_else(ns, serve_group):
+    ns.create("configmaps", {"metadata": {"name": "site"}, "data": {"REGION": "the-profiles"}})
+    spec = pod_spec(["sh", "-c", 'echo "${#CLOUD_KEY} $REGION"; sleep 600'])
+    spec["containers"][0]["envFrom"] = [{"configMapRef": {"name": "site"}}]
+    profile = {"max": 1, "parameters": {"vars": {"type": "env"}}, "template": {"spec": spec}}
+    daemon = serve_group({"profiles": {"work": profile}})
+    variables = {"CLOUD_KEY": "sesame", "REGION": "the-users"}
+    assert make(daemon, "a", "ann", secrets={"file": "text"}, vars=variables).status == 201
+    daemon.pool("a").scale(1)
+    (pod,) = daemon.pool("a").settle(1)
+    until(lambda: daemon.get(f"/v1/pools/a/workers/{pod}/logs").text == "6 the-profiles\n")
+    assert pod in ns.pods("podpool/owner=ann,podpool/profile=work")
+    assert "sesame" not in json.dumps([ns.list("configmaps"), ns.pods()]) + daemon.log()
+    daemon.request("DELETE", "/v1/pools/a")
+    until(lambda: leftovers(ns) == [])

@@ -12,6 +12,7 @@ function showHeading(card, pool, [badge, tone, why]) {
     pool.mode === "blocks" ? "blocks" : `min ${number(pool.min)}`,
     `max ${number(pool.max)}`,
     pool.share !== null && `share ${number(pool.share)}`,
+    pool.idleSeconds >= 60 && `idle for ${count(Math.floor(pool.idleSeconds / 60), "minute")}`,
   );
   setText(card.querySelector(".name"), pool.name);
   setText(card.querySelector(".badge"), badge, tone);

@@ -60,7 +60,7 @@ function condition(pool) {
   if (short?.[1] === "fault") return short;
   if (pool.problem) return [pool.failing ? "Workers keep failing" : "Needs attention", "fault", lastLine(pool.problem)];
   if (pool.stuckTerminating) return [`${number(pool.stuckTerminating)} stuck terminating`, "fault", stuckAdvice(pool)];
-  if (pool.deleting) return ["Being deleted", "waiting"];
+  if (pool.deleting) return ["Being deleted", "waiting", pool.endReason === "Deleted" ? "" : pool.endReason];
   if (pool.failedBlocks) return [`${count(pool.failedBlocks, "block")} failed`, "fault", lastFailure(pool)];
   if (short) return short;
   if (missing > 0) return ["Growing", "waiting", pool.shortfall[0]?.message];

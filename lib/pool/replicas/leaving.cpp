@@ -96,9 +96,9 @@ int room_above(const ReplicasState& state, std::size_t variant) {
 }
 
 /// Gives turns to leave, as far as the surge allows.
-class Turns {
+class LeaveTurns {
  public:
-  explicit Turns(const ReplicasState& state)
+  explicit LeaveTurns(const ReplicasState& state)
       : state_(state),
         surge_(surge_of(state)),
         missing_(state.target() - state.roster().counts().settled) {
@@ -146,7 +146,7 @@ class Turns {
 };
 
 void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& steps) {
-  Turns turns(state);
+  LeaveTurns turns(state);
   for (const auto& line : state.replicas().should_leave()) {
     for (const auto& [order, worker] : line) {
       // A drain that was asked for holds, even if a more pressing reason passes.
@@ -156,9 +156,9 @@ void set_out(const ReplicasState& state, WallTime now, std::vector<LeaveStep>& s
         steps.push_back(make_due(*worker, reason, state, now));
         continue;
       }
-      const Turns::Answer answer = turns.ask(*worker, reason);
-      if (answer == Turns::Answer::nobody_else) break;
-      if (answer == Turns::Answer::go)
+      const LeaveTurns::Answer answer = turns.ask(*worker, reason);
+      if (answer == LeaveTurns::Answer::nobody_else) break;
+      if (answer == LeaveTurns::Answer::go)
         steps.push_back({worker, Leave{reason, LeavePhase::awaiting}});
     }
   }

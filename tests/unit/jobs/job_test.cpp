@@ -219,7 +219,7 @@ TEST(Resubmission, LeavesOnlyAnUnfinishedJobWithTheSameInput) {
   EXPECT_EQ(*plan_submission(*build_job(spec, "k", 2), same, false), Submission::replaced);
 
   JobRecord other = same;
-  other.deleting = Ending();
+  other.deleting = true;
   EXPECT_EQ(*plan_submission(wanted, other, false), Submission::replaced);
   other = same;
   other.state = JobState::failed;
