@@ -65,7 +65,8 @@ TEST_F(UserPoolTest, ExpiryTakesBusyPodsFirstAndTheRecordLast) {
   world.run_for(5min);
   EXPECT_THAT(pool.live(), IsEmpty());
   EXPECT_THAT(pool.pods(), SizeIs(2));
-  EXPECT_EQ(scale({.target = 1}).error().message, "pool 'pool' is being deleted");
+  EXPECT_THAT(scale({.target = 1}).error().message,
+              HasSubstr("is being deleted: its program was silent"));
   serve(work_profile);
   EXPECT_TRUE(exists());
   world.run_for(30s);

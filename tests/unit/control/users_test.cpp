@@ -130,7 +130,7 @@ TEST_F(UsersTest, NoOutageEndsAPoolForIdleness) {
   serve(idle_profile);
   run("a", "ann", 2);
   keep_calling("a", 9);
-  cluster.faults.outage_until = world.now() + 1h;
+  daemon->process.freeze_for(1h);
   world.run_for(1h);
   keep_calling("a", 9);
   EXPECT_EQ(live("a"), 2);

@@ -76,7 +76,8 @@ TEST(Profile, AValueStaysTextInsideItsString) {
 
 TEST(Profile, APlaceholderIsRefusedWhereNoValueIsSafe) {
   EXPECT_EQ(fault_of("worker: {image: '{{y}}'}"),
-            "f:2: profiles.p.worker.image: {{y}} is not among the profile's `parameters`");
+            "f:2: profiles.p.worker.image: {{y}} is not among the profile's `parameters`, nor "
+            "owner, owner.slug or owner.escaped");
   for (const char* shell_text : {
            "worker: {image: i, command: [a], initScript: 'echo {{x}}'}",
            "worker: {image: i, command: [/bin/bash, -lc], args: ['echo {{x}}']}",
