@@ -2,5 +2,6 @@
 
 from .client import Client
 from .errors import ConfigurationError, PodPoolError, Refused, Unavailable
+from .options import Options
 
-__all__ = ["Client", "ConfigurationError", "PodPoolError", "Refused", "Unavailable"]
+__all__ = ["Client", "ConfigurationError", "Options", "PodPoolError", "Refused", "Unavailable"]

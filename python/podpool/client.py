@@ -5,19 +5,24 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from datetime import date
 from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 from .endpoint import Endpoint, FilePath, variable
-from .errors import ConfigurationError, Unavailable
+from .errors import ConfigurationError, Refused, Unavailable
+from .options import Options
+from .parameters import values_to_send
 from .shapes import (
     Block,
+    DeleteReason,
     DrainReply,
     PoolStatus,
     Profile,
     ScaleDownReply,
     ScaleReply,
     TemplateOffer,
+    Usage,
     Worker,
 )
 from .transport import Transport
@@ -28,9 +33,10 @@ class Client:
 
     Each attempt waits `timeout` seconds at most. A request that meets a 503 or a lost connection
     is repeated for `retry_for` seconds, and then raises `Unavailable`; any other failure raises
-    at once.
+    at once, but for a 429 for calling too often.
 
     With `caller`, its scale calls hold the pool under that name, and count in the order made.
+    With `passive`, its calls keep no pool alive.
     """
 
     def __init__(
@@ -44,6 +50,7 @@ class Client:
         timeout: float = 20,
         retry_for: float = 30,
         caller: str | None = None,
+        passive: bool = False,
     ) -> None:
         if not 0 < timeout < math.inf:
             raise ConfigurationError(f"timeout: must be a positive number, not {timeout!r}")
@@ -59,7 +66,7 @@ class Client:
         # A numbered call that another thread's overtook would have no effect.
         self._in_turn = nullcontext() if caller is None else threading.Lock()
         self._retry_for = retry_for
-        self._transport = Transport(url, timeout)
+        self._transport = Transport(url, timeout, passive)
 
     def __repr__(self) -> str:
         return f"Client(url={self.url!r}, pool={self.pool!r})"
@@ -79,21 +86,48 @@ class Client:
     def profiles(self) -> list[Profile]:
         return cast(list[Profile], self._json("GET", "/v1/profiles")["profiles"])
 
+    def options(self, profile: str, *, without: Iterable[str] = ()) -> Options:
+        """A profile's parameters with their defaults. A notebook shows them as a form."""
+        profiles = {each["name"]: each for each in self.profiles()}
+        if profile not in profiles:
+            known = ", ".join(profiles) or "none"
+            raise ConfigurationError(f"profile: there is no {profile!r}; you may use: {known}")
+        return Options(profiles[profile], _names(without, "without"))
+
+    def usage(
+        self, since: date | str | None = None, until: date | str | None = None
+    ) -> list[Usage]:
+        """By owner and profile, between two UTC days. The default is this month."""
+        days = _given(since=since, until=until)
+        query = urlencode(
+            {n: f"{d:%Y-%m-%d}" if isinstance(d, date) else d for n, d in days.items()}
+        )
+        return cast(list[Usage], self._json("GET", "/v1/usage" + (query and f"?{query}"))["usage"])
+
     def create_pool(
         self,
         profile: str,
         parameters: Mapping[str, object] | None = None,
         *,
         secrets: Mapping[str, str] | None = None,
+        key: str | None = None,
     ) -> PoolStatus:
-        """Makes this client's pool from a profile. Each secret becomes a file for its workers."""
-        values = {name: str(value) for name, value in _given(**(parameters or {})).items()}
-        body = {"profile": profile, "parameters": values, "secrets": dict(secrets or {})}
-        return cast(PoolStatus, self._json("PUT", self._in_pool(), body))
+        """Makes this client's pool from a profile. Each secret becomes a file for its workers.
 
-    def delete_pool(self) -> PoolStatus:
+        `key` becomes a token for this pool alone.
+        """
+        path = self._in_pool()
+        found = next((each for each in self.profiles() if each["name"] == profile), None)
+        if key and found and "idleTimeoutSeconds" not in found:
+            raise Refused("the daemon is older than this Python package; upgrade it first")
+        values = values_to_send(found["parameters"] if found else {}, parameters or {})
+        body = _given(profile=profile, parameters=values, secrets=dict(secrets or {}), key=key)
+        return cast(PoolStatus, self._json("PUT", path, body, adds=True))
+
+    def delete_pool(self, *, reason: DeleteReason | None = None) -> PoolStatus:
         """Returns at once. The pool is there until its pods, busy or not, are gone."""
-        return cast(PoolStatus, self._json("DELETE", self._in_pool()))
+        query = urlencode(_given(reason=reason))
+        return cast(PoolStatus, self._json("DELETE", self._in_pool() + (query and f"?{query}")))
 
     def status(self) -> PoolStatus:
         return cast(PoolStatus, self._json("GET", self._in_pool()))
@@ -109,9 +143,9 @@ class Client:
     def offer(self) -> TemplateOffer:
         return cast(TemplateOffer, self._json("GET", self._in_pool("offer")))
 
-    def renew(self) -> ScaleReply:
+    def renew(self, *, working: bool | None = None) -> ScaleReply:
         """Keeps the hold and the TTL running. It has no number, so it can pass other calls."""
-        body = _given(caller=self.caller)
+        body = _given(caller=self.caller, working=working)
         return cast(ScaleReply, self._json("PUT", self._in_pool("scale"), body))
 
     def scale(
@@ -121,14 +155,16 @@ class Client:
         busy: Iterable[str] | None = None,
         ttl_seconds: int | None = None,
         release: bool = False,
+        working: bool | None = None,
     ) -> ScaleReply:
         """Sets what is given and leaves the rest. `[]` and `0` clear the busy list and the TTL.
 
-        `release` also ends this caller's hold on the pool.
+        `release` also ends this caller's hold on the pool. `working` says whether the pool has
+        work, for its profile's idleTimeout.
         """
         names = None if busy is None else _names(busy, "busy")
         body = _given(target=target, busy=names, ttlSeconds=ttl_seconds, release=release or None)
-        return cast(ScaleReply, self._signed("PUT", "scale", body))
+        return cast(ScaleReply, self._signed("PUT", "scale", body | _given(working=working)))
 
     def scale_up(self, n: int) -> ScaleReply:
         """Raises the target to at least `n`."""
@@ -155,7 +191,7 @@ class Client:
     ) -> Block:
         """With `lease`, the block is cancelled once `renew_lease` has not been called for long."""
         body = _given(command=command, lease=lease, leaseSeconds=lease_seconds)
-        return cast(Block, self._json("PUT", self._in_pool("blocks", id), body))
+        return cast(Block, self._json("PUT", self._in_pool("blocks", id), body, adds=True))
 
     def renew_lease(self, lease: str) -> int:
         """Returns how many unfinished blocks it covers."""
@@ -175,7 +211,7 @@ class Client:
     ) -> dict[str, Any]:
         """With `replace` it is sent only once, as a repeat would start the job again."""
         body = _given(items=items, replace=replace or None)
-        return self._json("PUT", _path("jobs", template, key), body, repeat=not replace)
+        return self._json("PUT", _path("jobs", template, key), body, repeat=not replace, adds=True)
 
     def delete_job(self, template: str, key: str) -> dict[str, Any]:
         return self._json("DELETE", _path("jobs", template, key))
@@ -218,11 +254,16 @@ class Client:
         return self._transport.send("GET", path, None, self._retry_for).decode(errors="replace")
 
     def _json(
-        self, method: str, path: str, body: dict[str, Any] | None = None, repeat: bool = True
+        self,
+        method: str,
+        path: str,
+        body: dict[str, Any] | None = None,
+        repeat: bool = True,
+        adds: bool = False,
     ) -> dict[str, Any]:
         data = None if body is None else json.dumps(body).encode()
         if repeat:
-            text = self._transport.send(method, path, data, self._retry_for)
+            text = self._transport.send(method, path, data, self._retry_for, adds)
         else:
             text = self._transport.send_once(method, path, data)
         try:

@@ -54,6 +54,9 @@ class Endpoint:
         """The same endpoint for a machine that lacks this one's files."""
         return replace(self, token=self.current_token(), token_file=None)
 
+    def with_key(self, key: str) -> "KeyedEndpoint":
+        return KeyedEndpoint(self.url, self.token, self.token_file, self.ca_pem, key)
+
     def tls_context(self) -> ssl.SSLContext | None:
         if not self.url.startswith("https:"):
             return None
@@ -63,6 +66,13 @@ class Endpoint:
             raise ConfigurationError(
                 "ca_file (PODPOOL_CA_FILE): is not a PEM certificate"
             ) from None
+
+
+@dataclass(frozen=True)
+class KeyedEndpoint(Endpoint):
+    """For calls about one pool, which go with that pool's key before the owner's token."""
+
+    key: str = field(default="", repr=False)
 
 
 def variable(name: str) -> str | None:

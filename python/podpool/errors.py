@@ -1,3 +1,6 @@
+from .shapes import Ended
+
+
 class PodPoolError(Exception):
     """`detail` is the cause, in the daemon's words if it answered; `status` is the HTTP status."""
 
@@ -15,7 +18,14 @@ class ConfigurationError(PodPoolError, ValueError):
 
 
 class Refused(PodPoolError):
-    """The request had no effect."""
+    """The request had no effect.
+
+    `ended` says why, if it was about a pool that has ended. `retry_after` is how many seconds to
+    wait, if the cause is too many calls.
+    """
+
+    ended: Ended | None = None
+    retry_after: float | None = None
 
 
 class Unavailable(PodPoolError):

@@ -3,6 +3,7 @@
 from typing import Literal, TypedDict
 
 BlockState = Literal["pending", "running", "succeeded", "failed", "cancelled"]
+DeleteReason = Literal["SchedulerClosed", "ProgramEnded"]
 
 
 class Counts(TypedDict):
@@ -35,6 +36,12 @@ class Leaver(TypedDict):
     reason: str
     deadline: str | None
     due: bool
+
+
+class Ended(TypedDict):
+    # Deleted, SchedulerClosed, ProgramEnded, Expired, Idle or SecretRefused.
+    reason: str
+    time: str | None
 
 
 class Variant(TypedDict):
@@ -73,19 +80,25 @@ class PoolStatus(_RareCounts):
     profile: str | None
     owner: str | None
     expireAfterSeconds: int | None
+    created: str | None
+    idleSeconds: int | None
+    idleTimeoutSeconds: int | None
     deleting: bool
+    endReason: str | None
     share: int | None
 
 
 class Parameter(TypedDict):
-    type: Literal["string", "integer", "quantity", "address"]
+    type: Literal["string", "integer", "number", "boolean", "quantity", "address", "env"]
     description: str
     required: bool
-    default: str | int | None
-    min: str | int | None
-    max: str | int | None
+    default: str | float | bool | dict[str, str] | None
+    defaultFrom: str | None
+    min: str | float | None
+    max: str | float | None
     pattern: str | None
-    choices: list[str | int]
+    choices: list[str | float]
+    choiceDescriptions: dict[str, str]
     allowed: str
 
 
@@ -95,7 +108,17 @@ class Profile(TypedDict):
     mode: Literal["replicas", "blocks"]
     max: int
     expireAfterSeconds: int
+    idleTimeoutSeconds: int | None
     parameters: dict[str, Parameter]
+
+
+class Usage(TypedDict):
+    owner: str
+    profile: str | None
+    podHours: float
+    cpuHours: float
+    memoryGiBHours: float
+    gpuHours: float
 
 
 class ScaleReply(PoolStatus, total=False):

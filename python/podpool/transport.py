@@ -6,9 +6,10 @@ import os
 import ssl
 import threading
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
-from .endpoint import Endpoint
+from .endpoint import Endpoint, KeyedEndpoint
 from .errors import ConfigurationError, PodPoolError, Refused, Unavailable
 
 _MAX_IDLE_CONNECTIONS = 4
@@ -16,29 +17,42 @@ _FIRST_PAUSE_S = 0.05
 _LONGEST_PAUSE_S = 1.0
 # 502 and 504 are how a proxy says that the daemon is away.
 _AWAY = (502, 503, 504)
+_UNKNOWN_TOKEN, _FORBIDDEN, _TOO_MANY = 401, 403, 429
 
 
-def error_for(url: str, status: int, body: bytes) -> PodPoolError:
+def error_for(url: str, status: int, body: bytes, retry_after: str = "") -> PodPoolError:
     try:
-        detail = str(json.loads(body)["detail"])
+        problem = json.loads(body)
+        detail = str(problem["detail"])
     except (ValueError, KeyError, TypeError):
-        detail = f"{url} answered, but not as podpool does"
-    return Unavailable(detail, status) if status >= 500 else Refused(detail, status)
+        problem, detail = {}, f"{url} answered, but not as podpool does"
+    if status >= 500:
+        return Unavailable(detail, status)
+    error = Refused(detail, status)
+    error.ended = problem.get("ended")
+    if status == _TOO_MANY:
+        with suppress(ValueError):
+            error.retry_after = max(_FIRST_PAUSE_S, int(retry_after))
+    return error
 
 
 class Transport:
     """Safe to share between threads."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, passive: bool = False) -> None:
         self._endpoint = endpoint
         self._timeout = timeout
+        self._headers = {"Podpool-Passive": "true"} if passive else {}
         self._tls = endpoint.tls_context()
         self._url = urlsplit(endpoint.url)
         self._lock = threading.Lock()
         self._idle: list[http.client.HTTPConnection] = []
         self._owner = os.getpid()
 
-    def send(self, method: str, path: str, body: bytes | None, retry_for: float) -> bytes:
+    def send(
+        self, method: str, path: str, body: bytes | None, retry_for: float, adds: bool = False
+    ) -> bytes:
+        """If the request `adds` something, a 429 means a full quota, which no pause will cure."""
         deadline = time.monotonic() + retry_for
         pause = _FIRST_PAUSE_S
         while True:
@@ -49,6 +63,12 @@ class Transport:
                 self.close()
                 if error.status not in (None, *_AWAY) or time.monotonic() + pause > deadline:
                     raise
+            except Refused as error:
+                if adds:
+                    error.retry_after = None
+                if not error.retry_after or time.monotonic() + error.retry_after > deadline:
+                    raise
+                pause = error.retry_after
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE_S)
 
@@ -63,15 +83,35 @@ class Transport:
             connection.close()
 
     def _attempt(self, method: str, path: str, body: bytes | None, reuse: bool = True) -> bytes:
+        if not isinstance(self._endpoint, KeyedEndpoint):
+            return self._attempt_as(self._endpoint.current_token(), method, path, body, reuse)
+        try:
+            return self._attempt_as(self._endpoint.key, method, path, body, reuse)
+        except Refused as error:
+            if error.status != _FORBIDDEN:
+                raise
+            forbidden = error
+        # An owner who was taken off the profile may still finish the work that has started.
+        try:
+            return self._attempt_as(self._endpoint.current_token(), method, path, body, reuse)
+        except Refused as error:
+            raise (forbidden if error.status == _UNKNOWN_TOKEN else error) from None
+
+    def _attempt_as(
+        self, token: str | None, method: str, path: str, body: bytes | None, reuse: bool
+    ) -> bytes:
+        headers = self._headers | ({"Content-Type": "application/json"} if body else {})
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         url = self._endpoint.url
         self._leave_parents_connections()
         try:
             if reuse and (kept := self._take_idle()):
                 try:
-                    return self._exchange(kept, method, path, body)
+                    return self._exchange(kept, method, path, body, headers)
                 except (ConnectionError, ssl.SSLError):
                     pass  # The daemon closes connections that have been idle for long.
-            return self._exchange(self._connect(), method, path, body)
+            return self._exchange(self._connect(), method, path, body, headers)
         except ssl.SSLCertVerificationError as error:
             raise ConfigurationError(
                 f"the certificate of {url} is not trusted: {error.verify_message} "
@@ -81,12 +121,14 @@ class Transport:
             raise Unavailable(f"no answer from podpool at {url}: {error}") from None
 
     def _exchange(
-        self, connection: http.client.HTTPConnection, method: str, path: str, body: bytes | None
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        path: str,
+        body: bytes | None,
+        headers: dict[str, str],
     ) -> bytes:
         try:
-            headers = {"Content-Type": "application/json"} if body else {}
-            if token := self._endpoint.current_token():
-                headers["Authorization"] = f"Bearer {token}"
             connection.request(method, self._url.path + path, body, headers)
             response = connection.getresponse()
             answer = response.read()
@@ -95,7 +137,8 @@ class Transport:
             raise
         self._keep(connection)
         if response.status >= 300:
-            raise error_for(self._endpoint.url, response.status, answer)
+            retry_after = response.getheader("Retry-After", "")
+            raise error_for(self._endpoint.url, response.status, answer, retry_after)
         return answer
 
     def _connect(self) -> http.client.HTTPConnection:

@@ -1,3 +1,4 @@
+import datetime
 import socket
 import subprocess
 import threading
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from podpool import Client, ConfigurationError, Refused, Unavailable
 from support.daemon import free_port, write_atomically
+from support.group import local_group, with_users
 from support.local import local_config
 from support.waiting import until
 
@@ -202,3 +204,29 @@ def test_a_connection_that_gave_503_is_not_used_again(start_daemon, proxy_for):
     proxy.fail("/scale", 503, 503)
     Client(proxy.url, "pool").scale(1)
     assert len(proxy.connections) == 3
+
+
+def test_calling_too_often_is_waited_out_but_a_full_quota_is_not(daemon, proxy_for):
+    proxy = proxy_for(daemon)
+    proxy.fail("/pool", 429, 429)
+    client = Client(proxy.url, "pool")
+    assert client.status()["name"] == "pool"
+    proxy.fail("/blocks/a", 429)
+    with pytest.raises(Refused, match="HTTP 429"):
+        Client(proxy.url, "blocks").submit_block("a", "true")
+
+
+def test_a_key_outlasts_its_pool_to_say_why_it_ended(start_daemon, tmp_path):
+    daemon = start_daemon(with_users(local_group(expireAfter="2s"), tmp_path, "ann"))
+    Client(daemon.url, "mine", token="ann").create_pool("work", key=TOKEN)
+    assert Client(daemon.url, "mine", token=TOKEN).scale(working=True)["owner"] == "ann"
+    onlooker = Client(daemon.url, "mine", token=TOKEN, passive=True)
+    with pytest.raises(Refused) as error:
+        until(lambda: not onlooker.status())
+    assert (error.value.status, error.value.ended["reason"]) == (404, "Expired")
+
+
+def test_usage_is_asked_for_by_day(daemon, proxy_for):
+    proxy = proxy_for(daemon)
+    assert Client(proxy.url).usage(datetime.datetime(2020, 1, 2, 3), "2020-01-31") == []
+    assert proxy.requests[0][1] == "/v1/usage?since=2020-01-02&until=2020-01-31"
