@@ -1,95 +1,45 @@
 """A Parsl provider whose blocks are pods of a podpool pool with `mode: blocks`."""
 
 import atexit
-import logging
-import math
 import os
 import threading
+import time
 import uuid
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from parsl.jobs.states import JobState, JobStatus
 from parsl.providers.base import ExecutionProvider
 from parsl.providers.errors import SubmitException
 
 from .client import Client
+from .endings import because, end_reason, require_alive
 from .endpoint import Endpoint, FilePath, variable
 from .errors import ConfigurationError, PodPoolError, Refused, Unavailable
 from .heartbeat import Heartbeat
+from .options import profile_of
 from .own_pool import OwnPool, fresh_name
+from .parameters import copied
+from .parsl_blocks import (
+    Job,
+    block_script,
+    forgotten,
+    job_status,
+    logger,
+    note,
+    remove_pods,
+    size_exports,
+)
 from .parsl_keys import with_keys
-from .shapes import Block, PodSize
+from .shapes import DeleteReason
 
 __all__ = ["PodPoolProvider"]
 
-# Below Parsl's own logger, so that the lines land in parsl.log.
-logger = logging.getLogger("parsl.providers.podpool")
-
 _POLLING_INTERVAL_S = 1
 _CANCEL_PATIENCE_S = 30
-_NOT_FOUND = 404
 _STORE_FULL = 429
 _RENEWALS_PER_LEASE = 6
-# Ends that say nothing about what the pod ran.
-_TAKEN_AWAY = ("Disrupted", "Deleted", "Vanished")
-
-
-def block_script(worker_init: str, command: str, copies: int) -> str:
-    if copies > 1:
-        starts = 'podpool_task & podpool_pids="$podpool_pids $!"\n' * copies
-        command = (
-            f"podpool_task() (\n{command}\n)\npodpool_pids= podpool_code=0\n{starts}"
-            'for pid in $podpool_pids; do wait "$pid" || podpool_code=$?; done\n'
-            'exit "$podpool_code"'
-        )
-    return f"{worker_init}\n{command}" if worker_init else command
-
-
-def size_exports(cores: int | None, memory_gb: float | None, limits: PodSize) -> str:
-    """Without these, Parsl's worker pool measures the node, and not its pod."""
-    lines = []
-    if cores is not None:
-        lines.append(f"export PARSL_CORES={max(1, int(cores))}")
-    elif limits["cpu"]:
-        lines.append(f'export PARSL_CORES="${{PARSL_CORES:-{max(1, math.floor(limits["cpu"]))}}}"')
-    if memory_gb is not None:
-        lines.append(f"export PARSL_MEMORY_GB={float(memory_gb)}")
-    elif limits["memory"]:
-        lines.append(f'export PARSL_MEMORY_GB="${{PARSL_MEMORY_GB:-{limits["memory"] / 2**30}}}"')
-    return "".join(f"{line}\n" for line in lines)
-
-
-def job_status(nodes: Sequence[Block]) -> JobStatus:
-    """One status for the pods of one Parsl block. Losing one of them ends the block."""
-    for node in nodes:
-        if node["state"] in ("failed", "cancelled"):
-            # Parsl gives up for good once all its blocks are FAILED, so a pod that was taken
-            # away must not count as one.
-            reason = node["reason"] or node["state"]
-            at_fault = node["state"] == "failed" and node["code"] not in _TAKEN_AWAY
-            state = JobState.FAILED if at_fault else JobState.CANCELLED
-            return JobStatus(state, f"pod {node['pod']}: {reason}", node["exitCode"])
-    states = {node["state"] for node in nodes}
-    if states == {"succeeded"}:
-        return JobStatus(JobState.COMPLETED, exit_code=0)
-    # One of each kind: a pod that is merely starting must not hide another's full quota.
-    reasons = {node["code"]: node["reason"] for node in nodes if node["state"] == "pending"}
-    waiting = "; ".join(filter(None, reasons.values()))
-    return JobStatus(JobState.RUNNING if "running" in states else JobState.PENDING, waiting or None)
-
-
-@dataclass
-class _Job:
-    """One Parsl block: `nodes_per_block` of the daemon's blocks."""
-
-    script: str
-    nodes: list[str]
-    status: JobStatus = field(default_factory=lambda: JobStatus(JobState.PENDING))
-    # The last record of each node that the daemon has confirmed. Its own expire after an hour.
-    records: dict[str, Block] = field(default_factory=dict)
-    # Set once no node can have a pod.
-    settled: bool = False
+_ASK_AGAIN_S = 30
 
 
 class PodPoolProvider(ExecutionProvider):
@@ -112,6 +62,7 @@ class PodPoolProvider(ExecutionProvider):
         *,
         profile: str | None = None,
         parameters: Mapping[str, object] | None = None,
+        env: Mapping[str, object] | None = None,
         cores_per_node: int | None = None,
         mem_per_node: float | None = None,
         lease_seconds: int = 60,
@@ -125,10 +76,13 @@ class PodPoolProvider(ExecutionProvider):
         _check_count("lease_seconds", lease_seconds, 1)
         if not parallelism >= 0:
             raise ConfigurationError(f"parallelism: must be 0 or more, not {parallelism!r}")
-        if parameters and not profile:
-            raise ConfigurationError("parameters: need a profile")
+        profile = profile or profile_of(parameters)
+        if (parameters or env) and not profile:
+            raise ConfigurationError(
+                f"{'parameters: need' if parameters else 'env: needs'} a profile"
+            )
         self.profile = profile
-        self.parameters = dict(parameters or {})
+        self.parameters = copied({**(parameters or {}), **({"env": env} if env else {})})
         self.init_blocks = init_blocks
         self.min_blocks = min_blocks
         self.max_blocks = max_blocks
@@ -144,8 +98,10 @@ class PodPoolProvider(ExecutionProvider):
         self.url = self._endpoint.url
         self._use(pool or (profile and fresh_name(profile)) or variable("PODPOOL_POOL") or "parsl")
         self._own_pool: OwnPool | None = None
+        self._ended: str | None = None
+        self._keep_until = 0.0
         self._keys: dict[str, str] = {}
-        self._jobs: dict[object, _Job] = {}
+        self._jobs: dict[object, Job] = {}
         self._lease = uuid.uuid4().hex
         self._heartbeat: Heartbeat | None = None
         self._lock = threading.Lock()
@@ -175,7 +131,7 @@ class PodPoolProvider(ExecutionProvider):
                 except PodPoolError as error:
                     raise SubmitException(job_name, str(error)) from None
                 first = f"{copy_keys}\n{first}".strip()
-            job = _Job(
+            job = Job(
                 block_script(first, command, tasks_per_node),
                 [f"{job_id}-{node}" for node in range(self.nodes_per_block)],
             )
@@ -189,7 +145,7 @@ class PodPoolProvider(ExecutionProvider):
             try:
                 self._launch(job)
             except Unavailable as error:
-                _note(job, str(error))
+                note(job, str(error))
             if job.status.terminal:
                 raise SubmitException(job_name, job.status.message)
         logger.info("%s is block %s of pool %s", job_name, job_id, self.pool)
@@ -202,8 +158,9 @@ class PodPoolProvider(ExecutionProvider):
             try:
                 self._refresh(open_jobs)
             except PodPoolError as error:
+                self._note_if_ended(error)
                 for job in open_jobs:
-                    _note(job, str(error))
+                    note(job, str(error))
             self._rest_if_idle()
             jobs = [self._jobs.get(job_id) for job_id in job_ids]
             # Copies, because the executor rewrites what it is given.
@@ -224,53 +181,81 @@ class PodPoolProvider(ExecutionProvider):
                     job.status = JobStatus(JobState.CANCELLED)
             try:
                 for job in open_jobs:
-                    _remove_pods(job, self._patient_client)
+                    remove_pods(job, self._patient_client)
             except PodPoolError as error:
-                logger.warning("Could not cancel blocks of pool %s: %s", self.pool, error)
+                if not self._note_if_ended(error):
+                    logger.warning("Could not cancel blocks of pool %s: %s", self.pool, error)
             self._rest_if_idle()
             return [job is None or job.settled for job in jobs]
 
-    def _use(self, pool: str) -> None:
+    def _use(self, pool: str, endpoint: Endpoint | None = None) -> None:
+        endpoint = endpoint or self._endpoint
         self.pool = pool
         self._exports: str | None = None
         # Parsl polls all its executors on one thread, and the next poll is the retry.
-        self._client = Client(self._endpoint, pool, retry_for=0)
+        self._client = Client(endpoint, pool, retry_for=0)
         # A cancel may be the last call of the run.
-        self._patient_client = Client(self._endpoint, pool, retry_for=_CANCEL_PATIENCE_S)
+        self._patient_client = Client(endpoint, pool, retry_for=_CANCEL_PATIENCE_S)
 
     def _renew_lease(self) -> None:
         self._client.renew_lease(self._lease)
 
     def _rest_if_idle(self) -> None:
         """Parsl does not tell a provider that its run is over, and a user may have few pools."""
-        if self._heartbeat and all(job.settled for job in self._jobs.values()):
+        if not all(job.settled for job in self._jobs.values()):
+            return
+        if self._heartbeat:
             self._heartbeat.stop()
             self._heartbeat = None
-            self._drop_pool()
+        if self._own_pool and time.monotonic() >= self._keep_until:
+            # Its key may be the only way left to another block.
+            if self._own_pool.owner_is_known():
+                self._drop_pool()
+            else:
+                self._keep_until = time.monotonic() + _ASK_AGAIN_S
 
-    def _drop_pool(self) -> None:
+    def _drop_pool(self, reason: DeleteReason | None = None) -> None:
         if self._own_pool and self.profile:
-            self._own_pool.delete()
+            self._own_pool.delete(reason)
             self._own_pool = None
             self._use(fresh_name(self.profile))
 
     def _make_pool(self, profile: str, keys: dict[str, str]) -> None:
         if keys != self._keys:  # Other keys mean another run.
             self._drop_pool()
-        if not self._own_pool:
-            made = OwnPool(self._endpoint, self.pool)
-            made.create(profile, self.parameters, keys)
-            self._own_pool, self._keys = made, keys
+        if self._own_pool:
+            try:
+                require_alive(self._client.status())
+            except PodPoolError as error:
+                self._note_if_ended(error)
+        if self._own_pool:
+            return
+        made = OwnPool(self._endpoint, self.pool, self.lease_seconds)
+        made.renew_with(lease=self._lease)
+        made.create(profile, self.parameters, keys)
+        self._own_pool, self._keys, self._keep_until = made, keys, 0
+        self._use(self.pool, made.endpoint)
+        if ended := self._ended:
+            self._ended = None
+            text = (
+                f"podpool pool {self.pool}: made again for new work; it had ended {because(ended)}"
+            )
+            logger.warning("%s", text)
+            warnings.warn(text, stacklevel=1)
 
-    def _listed_blocks(self) -> dict[str, Block]:
-        try:
-            return {block["id"]: block for block in self._client.blocks()}
-        except Refused as error:
-            if self._own_pool and error.status == _NOT_FOUND:
-                return {}  # It has expired, and its blocks with it.
-            raise
+    def _note_if_ended(self, error: PodPoolError) -> bool:
+        """Its blocks end with it, by no fault of theirs, so Parsl will ask for others."""
+        if not self._own_pool or not (reason := end_reason(error)):
+            return False
+        self._ended = reason
+        for job in self._jobs.values():
+            if not job.status.terminal:
+                job.status = JobStatus(JobState.CANCELLED, f"its pool ended {because(reason)}")
+            job.settled = True
+        self._drop_pool()
+        return True
 
-    def _launch(self, job: _Job) -> None:
+    def _launch(self, job: Job) -> None:
         for node in job.nodes:
             if node in job.records:
                 continue
@@ -287,61 +272,40 @@ class PodPoolProvider(ExecutionProvider):
                 )
             except (Refused, ConfigurationError) as error:
                 if error.status == _STORE_FULL:
-                    return _note(job, str(error))
-                job.status = JobStatus(JobState.FAILED, str(error))
+                    return note(job, str(error))
+                if not self._note_if_ended(error):
+                    job.status = JobStatus(JobState.FAILED, str(error))
                 return None
 
-    def _refresh(self, jobs: list[_Job]) -> None:
+    def _refresh(self, jobs: list[Job]) -> None:
         for job in jobs:
             if not job.status.terminal:
                 self._launch(job)
-        listed = self._listed_blocks() if jobs else {}
+        jobs = [job for job in jobs if not job.settled]
+        listed = {block["id"]: block for block in self._client.blocks()} if jobs else {}
+        is_a_block_lost = any(
+            node not in listed or listed[node]["state"] in ("failed", "cancelled")
+            for job in jobs
+            for node in job.records
+        )
+        if self._own_pool and is_a_block_lost:
+            require_alive(self._client.status())
         for job in jobs:
             for node, last in job.records.items():
-                job.records[node] = listed.get(node) or _forgotten(last)
+                job.records[node] = listed.get(node) or forgotten(last)
             if not job.status.terminal and len(job.records) == len(job.nodes):
                 job.status = job_status(list(job.records.values()))
             if job.status.terminal:
-                _remove_pods(job, self._client)
+                remove_pods(job, self._client)
 
     def _cancel_leftovers(self, owner: int) -> None:
         """Parsl does not scale in an executor that has failed, or one never cleaned up."""
         if os.getpid() == owner:
             self.cancel(list(self._jobs))
             with self._lock:
-                self._drop_pool()
+                self._drop_pool("ProgramEnded")
 
 
 def _check_count(name: str, value: object, least: int) -> None:
     if not isinstance(value, int) or value < least:
         raise ConfigurationError(f"{name}: must be a whole number, {least} or more, not {value!r}")
-
-
-def _is_over(block: Block) -> bool:
-    return block["state"] not in ("pending", "running")
-
-
-def _forgotten(last: Block) -> Block:
-    if _is_over(last):
-        return last
-    return {**last, "state": "failed", "code": "Vanished", "reason": "the pod vanished"}
-
-
-def _note(job: _Job, trouble: str) -> None:
-    if not job.status.terminal and job.status.message != trouble:
-        logger.warning("Block %s stays %s: %s", job.nodes[0], job.status.status_name, trouble)
-        job.status.message = trouble
-
-
-def _remove_pods(job: _Job, client: Client) -> None:
-    # A node with no record is cancelled too: its reply may have been lost.
-    for node in job.nodes:
-        if node in job.records and _is_over(job.records[node]):
-            continue
-        try:
-            job.records[node] = client.cancel_block(node)
-        except Refused as error:
-            if error.status != _NOT_FOUND:
-                raise
-    job.settled = True
-    job.script = ""

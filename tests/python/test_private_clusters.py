@@ -163,7 +163,8 @@ def test_parsl_has_a_pool_only_while_it_has_blocks_and_outlasts_its_loss(serve):
     job = provider.submit("exec sleep 600", 1)
     assert daemon.cli("delete", provider.pool).returncode == 0
     assert provider.status([job])[0].status_name == "CANCELLED"
-    job = provider.submit("true", 1)
+    with pytest.warns(UserWarning, match="made again for new work; it had ended .* deleted"):
+        job = provider.submit("true", 1)
     until(lambda: provider.status([job])[0].status_name == "COMPLETED")
     until(lambda: pool_names(daemon) == [])
 
