@@ -1,15 +1,10 @@
 import asyncio
-import atexit
 import logging
-import time
-import weakref
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
-from contextlib import ExitStack, suppress
-from functools import partial
+import os
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any, cast
 
-import distributed.exceptions
-from dask.utils import parse_timedelta
 from distributed import Scheduler, Security
 from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
@@ -18,37 +13,26 @@ from tornado.ioloop import PeriodicCallback
 
 from ..endpoint import Endpoint, FilePath
 from ..errors import ConfigurationError
+from ..options import profile_of
 from ..own_pool import OwnPool, fresh_name
+from ..parameters import copied
 from ..shapes import PoolStatus
 from . import privacy, view
 from .call_thread import CallThread
-from .goal import Bounds, Goal, Inherit
+from .goal import Inherit
+from .lifetime import close_at_exit, spare_workers_after_a_stall
+from .orders import GoalFor, Orders
+from .own_pool_plugin import OwnPoolPlugin
 from .plugin import PoolPlugin
 from .plugin_client import PluginClient
 from .pod_logs import pod_logs
 from .settings import Bytes, Duration, adaptive_goal, fixed_goal, pools_given, ttl_seconds
-from .sizes import Sizes
+from .worker_wait import WorkersMissing, wait_for_workers
 
-_WORKER_POLL_S = 0.1
+__all__ = ["PodPoolCluster", "WorkersMissing"]
+
 _REFRESH_MS = 1000
-_EXIT_PATIENCE_S = 15
-
-_open_clusters: "weakref.WeakValueDictionary[int, PodPoolCluster]" = weakref.WeakValueDictionary()
-
-# Before 2025.9.1, Dask raises a plain TimeoutError.
-_DasksTimeout: Any = getattr(distributed.exceptions, "WorkerStartTimeoutError", TimeoutError)
-
-
-class WorkersMissing(_DasksTimeout):  # type: ignore[misc]
-    """Dask's time-out, with podpool's reasons."""
-
-    def __init__(self, running: int, wanted: int, timeout: float, *reasons: str) -> None:
-        super().__init__(running, wanted, timeout)
-        self.reasons = reasons
-        self._summary = f"Only {running}/{wanted} workers arrived after {timeout}"
-
-    def __str__(self) -> str:
-        return "; ".join((self._summary, *self.reasons))
+_FIRST_POOL_PATIENCE_S = 30
 
 
 class PodPoolCluster(Cluster):
@@ -58,7 +42,7 @@ class PodPoolCluster(Cluster):
     send its workers, or uses the one at `scheduler_address`.
 
     With `profile`, it makes a pool of its own, and deletes it on close. Other keywords, and
-    `parameters`, are the profile's parameters.
+    `parameters`, are the profile's parameters; `env` is its mapping of variables, by any name.
     """
 
     scheduler_comm: Any
@@ -80,13 +64,14 @@ class PodPoolCluster(Cluster):
         host: str | None = None,
         port: int | None = None,
         scheduler_options: dict[str, Any] | None = None,
-        security: Security | None = None,
+        security: Security | bool | None = None,
         silence_logs: int = logging.WARNING,
         asynchronous: bool = False,
         name: str | None = None,
         **more_parameters: object,
     ) -> None:
-        self._parameters = {**(parameters or {}), **more_parameters}
+        profile = profile or profile_of(parameters)
+        self._parameters = copied({**(parameters or {}), **more_parameters})
         if self._parameters and not profile:
             raise TypeError(f"{min(self._parameters)!r} is a parameter, and so needs a profile")
         if profile and (pools is not None or scheduler_address):
@@ -96,30 +81,28 @@ class PodPoolCluster(Cluster):
         endpoint = Endpoint.find(url, token, token_file, ca_file)
         offered = pools_given(pool or (profile and fresh_name(profile)), pools)
         self.pool = next(iter(offered))
-        self._endpoint = endpoint
         self._profile = profile
-        self._own_pool = OwnPool(endpoint, self.pool)
-        self._secrets: dict[str, str] = {}
+        self._own_pool = OwnPool(endpoint, self.pool, ttl_seconds(ttl))
+        self._endpoint = self._own_pool.endpoint if profile else endpoint
+        self.security, self._secrets = privacy.credentials(security, can_deliver=bool(profile))
         dashboard_address = f"{host or ''}:8787"
         if profile:
             host = host or privacy.address_towards(endpoint.url)
             dashboard_address = f"{privacy.DASHBOARD_HOST}:0"
-            if security is None:
-                security, self._secrets = privacy.new_credentials()
-        self.security = security or Security()
         self.scheduler: Scheduler | None = None
         if scheduler_address:
             endpoint = endpoint.portable()
         self._plugins = PluginClient(
             {
-                name: PoolPlugin(endpoint, name, resources, ttl_seconds(ttl), own_goal=None)
+                name: OwnPoolPlugin(self._own_pool, self._make_pool, resources, ttl_seconds(ttl))
+                if profile
+                else PoolPlugin(endpoint, name, resources, ttl_seconds(ttl), own_goal=None)
                 for name, resources in offered.items()
             }
         )
-        self._goals: dict[str, Goal | None]
-        self._goals = dict.fromkeys(offered, None if scheduler_address else Inherit())
+        self._orders = Orders(self._plugins, None if scheduler_address else Inherit())
         if n_workers is not None:
-            self._goals[self.pool] = fixed_goal(n_workers)
+            self._orders.goals[self.pool] = fixed_goal(n_workers)
         self._existing_scheduler = scheduler_address
         self._scheduler_options = {
             "host": host,
@@ -135,8 +118,8 @@ class PodPoolCluster(Cluster):
         # Started now, since no thread can be once the interpreter is exiting.
         self._off_loop = CallThread()
         self._starting: asyncio.Future[None] | None = None
-        self._goals_in_turn = asyncio.Lock()
-        self._orders: set[asyncio.Future[None]] = set()
+        self._closing: asyncio.Future[None] | None = None
+        self._pid = os.getpid()
         super().__init__(asynchronous=asynchronous, name=name)
         if not asynchronous:
             self._loop_runner.start()
@@ -145,7 +128,7 @@ class PodPoolCluster(Cluster):
             except BaseException:
                 self.close()
                 raise
-            _open_clusters[id(self)] = self
+            close_at_exit(self)
 
     def __await__(self) -> Generator[Any, None, "PodPoolCluster"]:
         return self._started().__await__()
@@ -190,11 +173,7 @@ class PodPoolCluster(Cluster):
 
         That ends its adapting. Surplus pods go once nothing is lost by it.
         """
-        least = fixed_goal(n).minimum
-
-        async def goal_for(pool: str) -> Bounds:
-            return await Sizes(self._plugins, pool).fixed(least, {"memory": memory, "cores": cores})
-
+        goal_for = self._orders.fixed(fixed_goal(n).minimum, {"memory": memory, "cores": cores})
         return self._set_goals([pool or self.pool], goal_for)
 
     def adapt(  # type: ignore[override]
@@ -216,19 +195,11 @@ class PodPoolCluster(Cluster):
         pools = [pool] if pool else self._plugins.pools
         most = {"maximum_cores": maximum_cores, "maximum_memory": maximum_memory}
         least = {"minimum_cores": minimum_cores, "minimum_memory": minimum_memory}
-
-        async def goal_for(pool: str) -> Bounds:
-            sizes = Sizes(self._plugins, pool)
-            goal = await sizes.with_maximum(given, most)
-            if pool != pools[0]:
-                return goal
-            return await sizes.with_minimum(goal, given.minimum, least)
-
-        return self._set_goals(pools, goal_for)
+        return self._set_goals(pools, self._orders.adaptive(given, least, most, pools[0]))
 
     def pool_status(self, pool: str | None = None) -> Any:
         """The pool's status as last heard, or None if the daemon has never answered."""
-        name = self._known(pool or self.pool)
+        name = self._orders.known(pool or self.pool)
 
         async def fetch() -> PoolStatus | None:
             return (await self._plugins.ask(name))["status"]
@@ -236,6 +207,8 @@ class PodPoolCluster(Cluster):
         return self.sync(fetch)
 
     def close(self, timeout: float | None = None) -> Any:
+        if os.getpid() != self._pid:
+            return None  # In a fork, the cluster is still the parent's.
         closing = super().close(timeout)
         if not self.asynchronous:
             self._loop_runner.stop()
@@ -250,20 +223,18 @@ class PodPoolCluster(Cluster):
         self.status = Status.starting
         try:
             address = self._existing_scheduler or await self._start_scheduler()
-            if self._profile:
-                values = {"scheduler": address, **self._parameters}
-                await self._off_loop(
-                    partial(self._own_pool.create, self._profile, values, self._secrets)
-                )
+            self._parameters = {"scheduler": address, **self._parameters}
+            await self._make_pool(_FIRST_POOL_PATIENCE_S)
             connection_args = self.security.get_connection_args("client")
             self.scheduler_comm = rpc(address, connection_args=connection_args)
             await self._plugins.connect(self.scheduler_comm, self.scheduler)
-            for pool, goal in self._goals.items():
+            for pool, goal in self._orders.goals.items():
                 await self._plugins.order(pool, goal)
             self.periodic_callbacks["podpool"] = PeriodicCallback(
                 self._plugins.refresh, _REFRESH_MS
             )
             await super()._start()
+            self._watch = asyncio.ensure_future(self._close_with_scheduler())
         except BaseException:
             await self._close()
             raise
@@ -271,10 +242,28 @@ class PodPoolCluster(Cluster):
     async def _start_scheduler(self) -> str:
         self._undo_at_close.enter_context(silence_logging_cmgr(self._silence_logs))
         self.scheduler = Scheduler(**self._scheduler_options)
+        spare_workers_after_a_stall(self.scheduler)
         await self.scheduler
         return self.scheduler.address
 
+    async def _make_pool(self, patience_s: float) -> None:
+        if profile := self._profile:
+            create = self._own_pool.create
+            await self._off_loop(
+                lambda: create(profile, self._parameters, self._secrets, patience_s)
+            )
+
+    async def _close_with_scheduler(self) -> None:
+        """Dask's idle-timeout closes it, and so does `shutdown` of any client."""
+        if self.scheduler:
+            await self.scheduler.finished()
+            await self._close()
+
     async def _close(self) -> None:
+        self._closing = self._closing or asyncio.ensure_future(self._close_once())
+        await asyncio.shield(self._closing)
+
+    async def _close_once(self) -> None:
         if self._existing_scheduler and self.scheduler_comm and self.status != Status.closed:
             await self._plugins.release()
         self.status = Status.closing
@@ -283,50 +272,21 @@ class PodPoolCluster(Cluster):
             await self.scheduler.close()
         if self._profile:
             self._profile = None
-            await self._off_loop(self._own_pool.delete)
+            await self._off_loop(lambda: self._own_pool.delete("SchedulerClosed"))
         self._off_loop.close()
         await super()._close()
         self._undo_at_close.close()
 
-    def _known(self, pool: str) -> str:
-        pools = self._plugins.pools
-        if pool not in pools:
-            raise ConfigurationError(f"pool: {pool!r} is not one of {', '.join(pools)}")
-        return pool
-
-    def _set_goals(self, pools: list[str], goal_for: Callable[[str], Awaitable[Bounds]]) -> Any:
+    def _set_goals(self, pools: list[str], goal_for: GoalFor) -> Any:
         if self.status in (Status.closing, Status.closed):
             raise RuntimeError("the cluster is closed")
-        pools = list(map(self._known, pools))
-
-        async def send() -> None:
-            async with self._goals_in_turn:
-                await self._started()
-                goals = {pool: await goal_for(pool) for pool in pools}
-                self._goals |= goals
-                for pool, goal in goals.items():
-                    await self._plugins.order(pool, goal)
-
-        if not self.asynchronous:
-            return self.sync(send)
-        # As with Dask's own clusters, awaiting the result is optional.
-        order = asyncio.ensure_future(send())
-        self._orders.add(order)
-        order.add_done_callback(self._orders.discard)
-        return order
+        order = (self._started, list(map(self._orders.known, pools)), goal_for)
+        if self.asynchronous:
+            return self._orders.in_background(self._orders.send(*order))
+        return self.sync(self._orders.send, *order)
 
     async def _wait_for_workers(self, n_workers: int = 0, timeout: Duration | None = None) -> None:
-        """The wait is itself demand, for a pool that adapts."""
-        patience = parse_timedelta(timeout)
-        started = time.monotonic()
-        while (running := len(await self.scheduler_comm.ncores_running())) < n_workers:
-            if patience and time.monotonic() - started > patience:
-                reports = [await self._plugins.ask(pool) for pool in self._plugins.pools]
-                reasons = (notice for report in reports for notice in report["notices"])
-                raise WorkersMissing(running, n_workers, patience, *reasons)
-            await self._plugins.refresh(awaited_workers=n_workers)
-            await asyncio.sleep(_WORKER_POLL_S)
-        await self._plugins.refresh()
+        await wait_for_workers(self.scheduler_comm, self._plugins, n_workers, timeout)
 
     async def _get_logs(
         self, cluster: bool = True, scheduler: bool = True, workers: bool | Iterable[str] = True
@@ -339,16 +299,8 @@ class PodPoolCluster(Cluster):
         return logs
 
     def _scaling_status(self) -> str:
-        adapts = any(isinstance(goal, Bounds) and goal.adapts for goal in self._goals.values())
-        mode = "Adaptive" if adapts else "Manual"
+        mode = "Adaptive" if self._orders.adapt else "Manual"
         return f"<p>Scaling mode: {mode}</p>{view.as_html(self._plugins.reports)}"
 
     def _repr_html_(self, cluster_status: str | None = None) -> str:
         return f"{super()._repr_html_(cluster_status)}{view.as_html(self._plugins.reports)}"
-
-
-@atexit.register
-def _close_open_clusters() -> None:
-    for cluster in list(_open_clusters.values()):
-        with suppress(asyncio.TimeoutError):
-            cluster.close(_EXIT_PATIENCE_S)

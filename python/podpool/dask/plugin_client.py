@@ -13,8 +13,9 @@ from distributed.protocol.pickle import dumps
 
 from ..errors import ConfigurationError, Refused
 from .goal import Bounds, Goal, Inherit
-from .plugin import PoolPlugin, plugin_name
+from .plugin import plugin_name
 from .protocol import Report, report_handler
+from .scheduler.plugin import PoolPlugin
 
 
 class PluginClient:

@@ -53,6 +53,20 @@ class _TidySecurity(Security):
         return context
 
 
+def credentials(given: object, can_deliver: bool) -> tuple[Security, dict[str, str]]:
+    """What `security=` means. Only a pool from a profile can take files to its workers."""
+    if can_deliver and (given is None or given is True):
+        return new_credentials()
+    if given is True:
+        raise ConfigurationError(
+            "security: True needs a profile, as only its workers can be given new credentials; "
+            "for any other pool, pass a Security with those that its template uses"
+        )
+    if given and not isinstance(given, Security):
+        raise TypeError("security must be a Security object, or True")
+    return given if isinstance(given, Security) else Security(), {}
+
+
 def new_credentials() -> tuple[Security, dict[str, str]]:
     """For one cluster, with the files that its workers need. The daemon knows their names."""
     try:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...client import Client
+from ...endings import require_alive
 from ...endpoint import Endpoint
 from ...errors import PodPoolError, Refused
 from ...shapes import Holder, PoolStatus, TemplateOffer, Worker
@@ -38,6 +39,7 @@ class Hold:
     def __init__(self, endpoint: Endpoint, pool: str, ttl_s: int) -> None:
         name = f"dask-{socket.gethostname()[:100]}-pid{os.getpid()}-{secrets.token_hex(3)}"
         self.pool = pool
+        self.caller = name
         self.taken = False
         self._client = Client(endpoint, pool, timeout=REQUEST_TIMEOUT_S, retry_for=0, caller=name)
         self._ttl_s = ttl_s
@@ -52,7 +54,7 @@ class Hold:
         status = await self._call(self._client.status)
         if "share" not in status:
             raise Refused("the daemon is older than this Python package; upgrade it first")
-        return status
+        return require_alive(status)
 
     async def workers(self) -> list[Worker]:
         return await self._call(self._client.workers)
@@ -65,9 +67,9 @@ class Hold:
         if holder and holder["caller"] != self._client.caller:
             raise HeldByAnother(self.pool, holder)
 
-    async def scale(self, target: int, busy: list[str]) -> PoolStatus:
+    async def scale(self, target: int, busy: list[str], working: bool | None) -> PoolStatus:
         return await self._as_holder(
-            lambda: self._client.scale(target, busy=busy, ttl_seconds=self._ttl_s)
+            lambda: self._client.scale(target, busy=busy, ttl_seconds=self._ttl_s, working=working)
         )
 
     async def retire(self, pods: list[str], target: int) -> PoolStatus:
@@ -82,7 +84,7 @@ class Hold:
                 try:
                     self._client.scale(0, busy=[], ttl_seconds=0, release=True)
                 except Refused as error:
-                    if error.status != _CONFLICT:
+                    if error.status != _CONFLICT and not error.ended:
                         raise
                 self.taken = False
 

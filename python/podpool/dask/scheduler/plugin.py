@@ -12,7 +12,7 @@ from distributed import Scheduler, SchedulerPlugin
 from distributed.scheduler import WorkerState
 
 from ...endpoint import Endpoint
-from ...errors import PodPoolError, Unavailable
+from ...errors import PodPoolError, Refused, Unavailable
 from ..goal import Bounds, Goal, Inherit
 from ..model.offer import Offer, Resources
 from ..protocol import Report, plugin_name, report_handler
@@ -144,6 +144,8 @@ class PoolPlugin(SchedulerPlugin):
         if goal or inherit:
             self._owner, self._released = sender, False
             self._goal = Bounds(**goal) if goal else Inherit()
+            if goal and goal["minimum"]:
+                self._shared.activity.note_new_work()
         elif release and self._owner in (None, sender):
             self._owner, self._released = None, self._own_goal is None
             self._goal = self._own_goal or (self._goal and Bounds(0, 0))
@@ -256,4 +258,5 @@ class PoolPlugin(SchedulerPlugin):
 
 
 def _is_refusal(error: PodPoolError) -> bool:
-    return not isinstance(error, Unavailable)
+    is_too_soon = isinstance(error, Refused) and error.retry_after
+    return not (isinstance(error, Unavailable) or is_too_soon)

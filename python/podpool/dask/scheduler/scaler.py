@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from distributed import Scheduler
 
+from ...endings import ended_status
 from ...errors import Refused
 from ...shapes import Leaver, PoolStatus
 from ..goal import Bounds, Goal, Inherit
@@ -16,6 +17,7 @@ from ..model.demand import Demand
 from ..model.offer import Needs, Offer, Resources
 from ..model.sizer import RecentPeak, Sizer
 from ..settings import offer_of
+from .activity import Told
 from .drain import Drains
 from .hold import Hold
 from .members import Members
@@ -56,6 +58,7 @@ class Scaler:
         self.offer: Offer | None = None
         self.unmet: dict[Needs, int] = {}
         self.hold = hold
+        self.told = Told(shared.activity)
         self.report_every_s = min(_REPORT_EVERY_S, ttl_s / 4)
         self._scheduler = scheduler
         self._shared = shared
@@ -120,6 +123,14 @@ class Scaler:
     def close(self) -> None:
         self._drains.stop()
         self.hold.close()
+
+    def note_pool_ended(self, reason: str) -> None:
+        """Its pods go whatever they have, and a pool of the same name starts with none."""
+        self.hold.taken = False
+        self._drains.cancel(len(self._drains.leaving))
+        self.members.set_listing([])
+        self._list_at = self._offer_at = -math.inf
+        self.status = self.status and ended_status(self.status, reason)
 
     def _report_soon(self) -> None:
         """Before a pod is given up, since the last answer may be a second old."""
@@ -224,10 +235,12 @@ class Scaler:
 
     async def _report(self, wanted: int, now: float) -> None:
         target, busy = self._within_limits(wanted), self.members.busy_list()
-        if (target, busy) == self._reported and now < self._report_at and not self._must_report:
+        is_due = now >= self._report_at or self._must_report or self.told.is_stale(self.status)
+        if (target, busy) == self._reported and not is_due:
             return
         self._reported, self._must_report = None, False
-        status = await self.hold.scale(wanted, busy)
+        with self.told.telling(self.status, now) as working:
+            status = await self.hold.scale(wanted, busy, working)
         before = self.status or status
         if status["target"] != before["target"]:
             logger.info("The target of pool %s is now %d", status["name"], status["target"])

@@ -14,6 +14,7 @@ from distributed.scheduler import WorkerState
 
 from ..model.durations import Durations
 from ..model.offer import Offer
+from .activity import Activity
 from .cordons import Cordons
 from .restricted import Restricted
 from .snapshot import Snapshot, take_snapshot
@@ -56,6 +57,7 @@ class Pool(Protocol):
 class SharedPlugin(SchedulerPlugin):
     def __init__(self, scheduler: Scheduler) -> None:
         self.pools: dict[str, Pool] = {}
+        self.activity = Activity(scheduler)
         self.cordons = Cordons(scheduler)
         self.durations = Durations(scheduler.UNKNOWN_TASK_DURATION)
         self._scheduler = scheduler
@@ -77,6 +79,8 @@ class SharedPlugin(SchedulerPlugin):
             shared = SharedPlugin(scheduler)
             for call in ("scatter", "restart", "restart_workers"):
                 shared._wrap(scheduler.handlers, call, partial(shared._note_call, call))
+            for call in ("scatter", "gather", "broadcast"):
+                shared._wrap(scheduler.handlers, call, shared.activity.during)
             shared._wrap(scheduler.handlers, "ncores_running", shared._ncores_running)
             shared._wrap(scheduler.handlers, "heartbeat_worker", shared.cordons.heartbeat)
             shared._wrap(scheduler.stream_handlers, "worker-status-change", shared._status_change)
@@ -117,6 +121,7 @@ class SharedPlugin(SchedulerPlugin):
 
     def await_workers(self, count: int) -> None:
         self._waits[count] = time.monotonic() + _WAIT_LASTS_S
+        self.activity.note_new_work()
         self._wake_pools()
 
     def workers_awaited(self) -> int:
@@ -147,6 +152,7 @@ class SharedPlugin(SchedulerPlugin):
         self._restricted, self._snapshot_until = Restricted(), -math.inf
 
     def update_graph(self, *args: Any, **kwargs: Any) -> None:
+        self.activity.note_new_work()
         if self._some_task_finished:
             self._some_task_finished = False
             for pool in self.pools.values():
@@ -193,6 +199,8 @@ class SharedPlugin(SchedulerPlugin):
         self, call: str, handler: Callable[..., Awaitable[Any]], *comm: Any, **request: Any
     ) -> Any:
         self._calls_open[call] += 1
+        if call == "scatter":
+            self.activity.note_new_work()
         self._wake_pools()
         try:
             return await handler(*comm, **request)
