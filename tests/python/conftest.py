@@ -1,12 +1,19 @@
+import json
 import os
+import signal
+import subprocess
+import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import distributed
 import pytest
 from podpool.dask import PodPoolCluster
+from support.bare_hub import Hub
 from support.daemon import free_port
-from support.python_package import worker_command
+from support.group import example_group, with_users
+from support.python_package import environment, worker_command
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +60,8 @@ class Relay(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         self.send_response_only(status)
+        if status == 429:
+            self.send_header("Retry-After", "0")
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
@@ -120,3 +129,75 @@ class DaskLab:
 @pytest.fixture
 def lab(start_daemon, proxy_for, request):
     return DaskLab(start_daemon, request)
+
+
+@pytest.fixture(scope="session")
+def shared_hub(tmp_path_factory):
+    hub = Hub(tmp_path_factory.mktemp("hub"))
+    hub.start()
+    yield hub
+    hub.stop()
+
+
+class HubUser:
+    """Ann of a real hub, and a daemon with the example's profiles."""
+
+    def __init__(self, hub, start_daemon, folder, request):
+        self.hub = hub
+        self.token = hub.token_for("ann")
+        self.start_daemon = start_daemon
+        self.folder = folder
+        self.at_end = request.addfinalizer
+
+    def serve(self, budget=None, **profile):
+        config = example_group() | {"backend": "local", "budget": budget or {"pods": 9}}
+        config["auth"] = {"jupyterhub": {"url": self.hub.url}}
+        config["profiles"]["dask"]["worker"]["args"].append("--no-nanny")
+        for each in config["profiles"].values():
+            each |= profile
+        self.config = with_users(config, self.folder)
+        self.daemon = self.start_daemon(self.config, token="admin")
+        return self.daemon
+
+    def cluster(self, **options):
+        options["scheduler_options"] = {"dashboard": False} | options.get("scheduler_options", {})
+        cluster = PodPoolCluster(self.daemon.url, token=self.token, profile="dask", **options)
+        self.at_end(cluster.close)
+        return cluster
+
+    def client(self, cluster):
+        client = distributed.Client(cluster, timeout=90, set_as_default=False)
+        self.at_end(client.close)
+        return client
+
+    def kernel(self, code, **variables):
+        """A program that leads a process group, as a notebook's kernel does."""
+        variables |= {"PODPOOL_URL": self.daemon.url, "JUPYTERHUB_API_TOKEN": self.token}
+        process = subprocess.Popen(
+            [sys.executable, "-u", "-c", code],
+            cwd=self.folder,
+            env=environment(**variables),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+        def end():
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+
+        self.at_end(end)
+        return process
+
+    def end_reason(self, pool):
+        """Once it is gone. The question keeps no pool alive."""
+        headers = {"Podpool-Passive": "true"}
+        reply = self.daemon.get(f"/v1/pools/{pool}", token=self.token, headers=headers)
+        return reply.status == 404 and json.loads(reply.text)["ended"]["reason"]
+
+
+@pytest.fixture
+def ann(shared_hub, start_daemon, tmp_path, request):
+    return HubUser(shared_hub, start_daemon, tmp_path, request)
