@@ -66,8 +66,7 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] StateStore& store() { return *store_; }
   [[nodiscard]] const Outages& outages() const { return outages_; }
-  /// It runs while the pool has no work.
-  [[nodiscard]] const SilenceTimer& idle_timer() const { return idle_timer_; }
+  /// Zero while it has work.
   [[nodiscard]] Duration idle_time() const {
     return was_working_ || is_working() ? Duration() : idle_timer_.silence();
   }

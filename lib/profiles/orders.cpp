@@ -79,7 +79,7 @@ void set_origin(PoolSpec& pool, const FleetSpec& fleet, const Origin& origin) {
 std::string describe(const OwnPool& pool) {
   const std::string age = pool.age ? fmt::format("made {} ago, ", format_age(*pool.age)) : "";
   return fmt::format("{} ({}{})", pool.name, age,
-                     pool.idle < 1s ? "working" : "idle for " + format_age(pool.idle));
+                     pool.idle == 0s ? "working" : "idle for " + format_age(pool.idle));
 }
 
 }  // namespace
@@ -142,7 +142,8 @@ std::optional<Refusal> pool_limit_reached(const Budget& budget, const User& user
                                           std::span<const OwnPool> own, int in_all) {
   constexpr std::size_t most_listed = 20;
   if (const int limit = budget.terms_of(user).limits.pools; std::ssize(own) >= limit) {
-    std::string message = fmt::format("each user may have {} pools (budget.perUser.pools)", limit);
+    std::string message = fmt::format("each user may have {} pool{} (budget.perUser.pools)", limit,
+                                      limit == 1 ? "" : "s");
     for (std::size_t i = 0; i < std::min(own.size(), most_listed); ++i) {
       message += (i == 0 ? ", and you have " : ", ") + describe(own[i]);
     }
