@@ -7,6 +7,7 @@
 #include "ports/pod_reader.hpp"
 #include "ports/pod_writer.hpp"
 #include "ports/pool_registry.hpp"
+#include "ports/record_store.hpp"
 #include "ports/state_store.hpp"
 #include "ports/stop_feed.hpp"
 
@@ -33,6 +34,7 @@ class Backend {
   virtual std::unique_ptr<StateStore> open_store(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<EventSink> open_events(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<PoolRegistry> open_registry() = 0;
+  virtual std::unique_ptr<RecordStore> open_record(const RecordName& name) = 0;
 };
 
 }  // namespace podpool

@@ -143,6 +143,9 @@ struct ModelCluster {
   ModelPool::Watchers watchers;
   std::map<std::string, ModelPool> pools;
   std::set<std::string> unlistable;  // Namespaces whose stored states cannot be listed.
+  std::map<std::string, StoredState> records;
+  std::optional<Trouble> refuses_records;
+  int record_writes = 0;
 
   /// Each returns what to call once the write can no longer land, and whether it did. `answered`
   /// says that its sender will learn so.

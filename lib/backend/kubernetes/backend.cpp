@@ -40,6 +40,10 @@ class KubernetesBackend final : public Backend {
 
   std::unique_ptr<PoolRegistry> open_registry() override { return make_pool_registry(cluster_); }
 
+  std::unique_ptr<RecordStore> open_record(const RecordName& name) override {
+    return make_record_store(cluster_, name);
+  }
+
  private:
   kube::Cluster cluster_;
   SharedFeeds feeds_;

@@ -9,6 +9,7 @@
 #include <boost/asio/post.hpp>
 #include <nlohmann/json.hpp>
 
+#include "backend/local/record_file.hpp"
 #include "backend/local/state_file.hpp"
 #include "backend/local/workers.hpp"
 #include "base/lifetime.hpp"
@@ -180,6 +181,10 @@ class Processes final : public LocalBackend {
 
   std::unique_ptr<PoolRegistry> open_registry() override {
     return std::make_unique<StateFolder>(machine_.loop, machine_.state_dir);
+  }
+
+  std::unique_ptr<RecordStore> open_record(const RecordName& name) override {
+    return std::make_unique<RecordFile>(machine_.loop, machine_.state_dir, name.name);
   }
 
   Async<> stop_workers(Instant deadline) override {

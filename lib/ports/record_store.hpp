@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "ports/state_store.hpp"
+
+namespace podpool {
+
+struct RecordName {
+  std::string namespace_name;
+  std::string installation;
+  std::string name;  // Lower-case letters, digits and `-`.
+};
+
+/// Holds one text that belongs to the installation, and to no pool. Calls may overlap.
+class RecordStore {
+ public:
+  using Loaded = StateStore::Loaded;
+
+  virtual ~RecordStore() = default;
+
+  /// For messages: "ConfigMap dask/podpool-record-usage".
+  [[nodiscard]] virtual std::string location() const = 0;
+  virtual void load(std::function<void(Loaded)> done) = 0;
+  /// A conflict unless what is stored has `record.version`, which is empty for nothing.
+  virtual void store(StoredState record, Permit permit, OnWritten done) = 0;
+};
+
+}  // namespace podpool
