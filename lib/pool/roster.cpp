@@ -105,6 +105,7 @@ void Roster::tally(const Worker& worker, int step) {
   count(counts_.stuck_terminating, !worker.is_gone() && worker.stuck_terminating);
   if (worker.takes_room()) requested_ += pod.requests * step;
   if (worker.occupies()) requested_by_live_ += pod.requests * step;
+  if (worker.takes_room() && !pod.node.empty()) requested_on_nodes_ += pod.requests * step;
 }
 
 void Roster::index(const Worker& worker, bool adding) {

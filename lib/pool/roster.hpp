@@ -88,6 +88,8 @@ class Roster {
   /// By those that take room, and by those of them that may be live.
   [[nodiscard]] const Resources& requested() const { return requested_; }
   [[nodiscard]] const Resources& requested_by_live() const { return requested_by_live_; }
+  /// By those that take room on a node.
+  [[nodiscard]] const Resources& requested_on_nodes() const { return requested_on_nodes_; }
   [[nodiscard]] const Queue& leaving() const { return leaving_; }
   /// Those whose drain hook should be ended now.
   [[nodiscard]] const Queue& to_release() const { return to_release_; }
@@ -147,6 +149,7 @@ class Roster {
   Counts counts_;
   Resources requested_;
   Resources requested_by_live_;
+  Resources requested_on_nodes_;
   std::uint64_t next_serial_ = 1;
 };
 
