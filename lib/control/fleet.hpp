@@ -9,6 +9,7 @@
 #include "control/ended_pools.hpp"
 #include "control/pool_controller.hpp"
 #include "control/pool_finder.hpp"
+#include "control/usage_reader.hpp"
 #include "control/user_pool.hpp"
 
 namespace podpool {
@@ -47,6 +48,9 @@ class Fleet {
   [[nodiscard]] bool can_make_pools() const { return finder_.has_found_some(); }
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
   [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
+  [[nodiscard]] UsageRecorder& usage_recorder() { return usage_recorder_; }
+  [[nodiscard]] UsageReader& usage_reader() { return usage_reader_; }
+  [[nodiscard]] bool is_storing_usage() const { return usage_recorder_.writing(); }
 
   [[nodiscard]] CallLimiter<LimitedCaller>& limiter() { return limiter_; }
   /// One for each pool of the configuration, and one for each profile.
@@ -64,6 +68,9 @@ class Fleet {
   BudgetEnforcer enforcer_;
   CallLimiter<LimitedCaller> limiter_;
   StallDetector stalls_;
+  UsageRecords usage_records_;
+  UsageRecorder usage_recorder_;
+  UsageReader usage_reader_;
   PoolContext context_;
   Pools pools_;
   std::map<std::string, UserPool, std::less<>> user_pools_;

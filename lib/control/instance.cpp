@@ -120,12 +120,21 @@ std::string Instance::render_metrics() const {
          metrics_.render();
 }
 
+void Instance::stop_writing() {
+  if (fleet_) fleet_->usage_recorder().finish();
+  stopping_ = true;
+}
+
 bool Instance::writing() const {
+  return pools_are_writing() || (fleet_ && fleet_->is_storing_usage());
+}
+
+bool Instance::pools_are_writing() const {
   return std::ranges::any_of(pools(), [](const auto& entry) { return entry.second->writing(); });
 }
 
 void Instance::resign() {
-  const bool in_doubt = writing();
+  const bool in_doubt = pools_are_writing();
   on_election(Elector::Change::deposed);
   if (elector_ && in_doubt) {
     log::warn("leaving the lease to run out, because some writes may yet land");

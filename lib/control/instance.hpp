@@ -47,7 +47,7 @@ class Instance {
 
   /// Stopping takes two steps, with a wait for `writing` to end between them, so that the next
   /// leader's list has all of this one's pods.
-  void stop_writing() { stopping_ = true; }
+  void stop_writing();
   [[nodiscard]] bool stopping() const { return stopping_; }
   [[nodiscard]] bool writing() const;
   void resign();
@@ -55,6 +55,7 @@ class Instance {
 
  private:
   void on_election(Elector::Change change);
+  [[nodiscard]] bool pools_are_writing() const;
 
   Runtime& runtime_;
   Backend& backend_;

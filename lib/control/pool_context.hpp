@@ -6,6 +6,7 @@
 #include "base/runtime.hpp"
 #include "budget/call_limiter.hpp"
 #include "budget/enforcer.hpp"
+#include "budget/usage_meter.hpp"
 #include "control/silence.hpp"
 #include "metrics/metrics.hpp"
 #include "pool/pool_state.hpp"
@@ -23,6 +24,7 @@ struct PoolContext {
   StallDetector& stalls;
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;
+  UsageMeter& usage;
 
   [[nodiscard]] Moment moment() const {
     return {runtime.now(), runtime.wall_time(), runtime.random()};

@@ -274,6 +274,9 @@ void PoolController::run_pass() {
   const Instant now = at.now;
   state_->advance(at);
   if (std::exchange(was_working_, is_working()) || was_working_) idle_timer_.renew();
+  // While a name is in dispute, the pods that it selects may be another's.
+  const bool has_its_name = is_shown(phase()) && phase() != PoolPhase::waiting_for_name;
+  usage_.set(has_its_name ? state_->roster().requested_on_nodes() : Resources());
   report_to_budget();
   if (may_act()) act(now);
   if (after_pass_) after_pass_();

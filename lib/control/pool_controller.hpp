@@ -161,6 +161,7 @@ class PoolController : private PodListener, private Ledger::Client {
   std::unique_ptr<Alarm> pass_alarm_;
   BudgetEnforcer::Account account_;
   ExpectedRequests expected_{spec_};
+  UsageMeter::Account usage_{context_.usage, usage_key_of(spec_)};
   std::optional<StoppedWorkers> stopped_workers_;  // Once some pod may have the drain hook.
   Outages outages_;
   SilenceTimer idle_timer_{outages_};

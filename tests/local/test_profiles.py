@@ -41,7 +41,7 @@ def test_a_pool_is_kept_through_a_kill_and_then_deleted_without_a_trace(serve):
     pool.scale(busy=[name])
     assert daemon.cli("delete", "mine").stdout == "Pool mine is deleted.\n"
     assert not is_alive(pid_of(daemon, name))
-    assert list(daemon.state_dir.iterdir()) == []
+    assert {path.name for path in daemon.state_dir.iterdir()} <= {"records"}
     assert make(daemon, "mine", "bob").status == 201
 
 

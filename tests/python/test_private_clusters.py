@@ -90,7 +90,7 @@ def test_two_notebooks_have_their_own_workers_and_one_outlives_the_other(serve, 
     client.close()
     cluster.close()
     until(lambda: pool_names(daemon) == [])
-    assert list(daemon.state_dir.iterdir()) == []
+    assert {path.name for path in daemon.state_dir.iterdir()} <= {"records"}
 
 
 def test_a_cluster_turns_strangers_away(serve, connect):

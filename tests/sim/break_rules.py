@@ -13,6 +13,16 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # What is broken: the file, the right code and the wrong code.
 BUGS = {
+    "usage is stored again after a lost reply": (
+        "lib/control/usage_recorder.cpp",
+        "if (includes(journal->head, batch_)) return on_batch_stored();",
+        "",
+    ),
+    "a deposed leader stores its usage": (
+        "lib/control/usage_recorder.cpp",
+        "return last_days_ || !lack_of_authority_();",
+        "return true;",
+    ),
     "a lost reply frees its place": (
         "lib/pool/launches.cpp",
         "if (seen != nullptr && !seen->is_gone()) break;",

@@ -16,6 +16,7 @@ class ModelDeployment {
   ModelDeployment(ModelCluster& cluster, std::function<FleetSpec()> specs)
       : cluster_(cluster), world_(cluster.world), specs_(std::move(specs)) {}
 
+  void restart(Slot& daemon, Duration downtime);
   void restart_all(Duration downtime);
   /// A kill, a freeze, a clean stop, an outage, or a partition of at most this long.
   void disturb(Duration longest_partition);
@@ -25,7 +26,6 @@ class ModelDeployment {
   std::array<Slot, 2> slots;
 
  private:
-  void restart(Slot& daemon, Duration downtime);
   void stop(Slot& daemon);
 
   ModelCluster& cluster_;
