@@ -167,6 +167,18 @@ void add_delete(CLI::App& app, Commands& commands) {
   add_daemon_options(command, options.daemon);
 }
 
+void add_usage(CLI::App& app, Commands& commands) {
+  auto [command, options] = commands.add(
+      app, "usage", "Show the hours of pods, CPU, memory and GPUs, by owner and profile",
+      "  podpool usage\n  podpool usage --since 2026-01-01 --until 2026-03-31 -o csv", usage);
+  command.add_option("--since", options.since, "The first UTC day. Default: the month's first")
+      ->type_name("DATE");
+  command.add_option("--until", options.until, "The last. Default: today")->type_name("DATE");
+  command.add_option("-o,--output", options.output.format, "How to print")
+      ->check(CLI::IsMember({"table", "csv", "json"}));
+  add_daemon_options(command, options.daemon);
+}
+
 void add_run(CLI::App& app, Commands& commands) {
   auto [command, options] = commands.add(
       app, "run", "Run a list of shell commands in pods",
@@ -319,6 +331,7 @@ int run_command_line(int argc, char** argv, Serve serve) {
   add_profiles(app, commands);
   add_create(app, commands);
   add_delete(app, commands);
+  add_usage(app, commands);
   add_run(app, commands);
   std::span arguments(argv, static_cast<std::size_t>(argc));
   add_job(app, commands, take_job_command(arguments));

@@ -64,6 +64,13 @@ struct ScaleOptions {
   std::string timeout = "10m";
 };
 
+struct UsageOptions {
+  DaemonOptions daemon;
+  OutputOptions output;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+};
+
 struct RetireOptions {
   DaemonOptions daemon;
   OutputOptions output;
@@ -171,6 +178,7 @@ int logs(const LogsOptions& options);
 int list_profiles(const ProfilesOptions& options);
 int create_pool(const CreateOptions& options);
 int delete_pool(const DeleteOptions& options);
+int usage(const UsageOptions& options);
 int run(const RunOptions& options);
 int job_submit(const JobSubmitOptions& options);
 int job_list(const JobListOptions& options);

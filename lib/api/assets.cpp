@@ -23,6 +23,7 @@ constexpr const char* script =
 #include "embedded/status-pool.js.inc"
 #include "embedded/status-requests.js.inc"
 #include "embedded/status-rows.js.inc"
+#include "embedded/status-usage.js.inc"
 #include "embedded/status-words.js.inc"
 #include "embedded/status.js.inc"
     ;

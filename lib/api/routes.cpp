@@ -9,6 +9,7 @@
 #include "api/profile_routes.hpp"
 #include "api/responses.hpp"
 #include "api/scale_routes.hpp"
+#include "api/usage_routes.hpp"
 #include "api/worker_routes.hpp"
 #include "control/instance.hpp"
 
@@ -55,6 +56,7 @@ constexpr auto table = std::to_array<Route>({
     {"DELETE", "/v1/pools/{pool}/blocks/{id}", Access::pool, delete_block},
     {"PUT", "/v1/pools/{pool}/leases/{lease}", Access::pool, put_lease},
     {"GET", "/v1/workers", Access::any_token, search_workers, Cost::heavy},
+    {"GET", "/v1/usage", Access::any_token, get_usage, Cost::heavy},
     {"GET", "/v1/jobs", Access::everything, list_jobs},
     {"GET", "/v1/jobs/{template}/{key}", Access::everything, get_job},
     {"PUT", "/v1/jobs/{template}/{key}", Access::everything, put_job},

@@ -71,6 +71,7 @@ function clear() {
   byId("summary").hidden = byId("forget").hidden = true;
   document.title = "podpool";
   showCards([]);
+  clearUsage();
 }
 
 async function askForToken(refusal) {
@@ -93,6 +94,7 @@ async function refresh() {
     byId("forget").hidden = !sessionStorage.getItem("token");
     setText(byId("connection"), "Live", "good");
     document.body.classList.remove("stale");
+    showUsage();
     await show();
   } catch (error) {
     if (error instanceof NeedsToken) return askForToken(error.message).then(refresh);
