@@ -104,6 +104,17 @@ Async<Result<std::vector<Finding>>> check_cluster(std::shared_ptr<kube::Client> 
         {Verdict::ok, "permissions", fmt::format("all {} are granted", needed.size())});
   }
 
+  // They are granted together, so the first that is missing stands for a hundred.
+  for (const Permission& permission : usage_permissions(config)) {
+    const auto review = co_await client->send_for_json(review_call(permission));
+    if (!review) co_return Error{review.error().message};
+    if (value_at(*review, "/status/allowed") == true) continue;
+    findings.push_back({Verdict::warning, "usage",
+                        fmt::format("it is off, for lack of rights such as {} in namespace {}",
+                                    permission.text(), permission.namespace_name)});
+    break;
+  }
+
   std::vector<Trial> list = trials(config, random);
   for (Trial& trial : list) {
     if (!trial.call) {

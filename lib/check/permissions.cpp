@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backend/kubernetes/ports.hpp"
+#include "budget/usage_book.hpp"
 
 namespace podpool::check {
 
@@ -65,6 +66,18 @@ std::vector<Permission> needed_permissions(const Config& config) {
     constexpr const char* group = "coordination.k8s.io";
     need(config.namespace_name, {"create"}, group, "leases");
     need(config.namespace_name, {"get", "update"}, group, "leases", config.lease_name);
+  }
+  return needed;
+}
+
+std::vector<Permission> usage_permissions(const Config& config) {
+  if (config.pools.empty() && config.profiles.empty()) return {};
+  const std::string& home = config.namespace_name;
+  std::vector<Permission> needed{{home, "create", "", "configmaps"}};
+  for (const std::string& record : usage_records()) {
+    const std::string name = record_object_name({home, config.lease_name, record});
+    for (const char* verb : {"get", "update"})
+      needed.push_back({home, verb, "", "configmaps", name});
   }
   return needed;
 }

@@ -26,4 +26,7 @@ bool is_optional(const Permission& permission);
 /// All that a daemon with this configuration asks of the cluster, each once.
 std::vector<Permission> needed_permissions(const Config& config);
 
+/// And what it asks to keep usage, which is off without them.
+std::vector<Permission> usage_permissions(const Config& config);
+
 }  // namespace podpool::check

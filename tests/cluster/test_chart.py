@@ -69,6 +69,7 @@ def granted(objects):
     "values",
     [
         {"pools": {}},
+        {"pools": {"b": POOL | {"namespace": "away"}}},
         {"pools": {"a": POOL, "b": POOL | {"namespace": "away", "max": 1_000_000}}},
         {"pools": {"a": POOL | {"drainTimeout": "5m", "variants": [{"name": "spot"}]}}},
         {"pools": {"a": POOL}, "profiles": {"p": POOL, "q": POOL | {"namespace": "away"}}},
@@ -91,6 +92,14 @@ def test_the_roles_grant_exactly_what_the_configuration_needs(values, ns, tmp_pa
     needed = {
         c["message"].removeprefix("missing: ") for c in checks if c["subject"] == "permissions"
     }
+    # `check` names only the first of these.
+    if any(c["subject"] == "usage" for c in checks):
+        records = ["usage", *(f"usage-{week}" for week in range(58))]
+        needed |= {"create configmaps in namespace home"} | {
+            f"{verb} configmaps/team-podpool-record-{record} in namespace home"
+            for verb in ("get", "update")
+            for record in records
+        }
     assert granted(objects) == needed
 
 

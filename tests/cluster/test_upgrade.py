@@ -97,6 +97,7 @@ def assert_untouched(ns, daemon, before):
 
 def assert_the_role_suffices(daemon):
     # It looks once for pools made from profiles, and at Events, and can do without.
+    # Its pods have no node, so it has no usage to store.
     refused = partial(daemon.metric, "podpool_kube_requests_total", code=403)
     assert refused() == refused(verb="list") + refused(verb="watch")
     checked = daemon.cli("check", *daemon.args[2:])

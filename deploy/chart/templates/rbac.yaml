@@ -107,6 +107,18 @@ rules:
     resources: [services, configmaps]
     verbs: [get]
   {{- end }}
+  {{- if and $atHome (or $.Values.pools $.Values.profiles) }}
+  {{- $usage := printf "%s-record-usage" (include "podpool.name" $) }}
+  {{- if not (or $states $hasProfiles) }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  {{- end }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $usage }}{{ range until 58 }}, {{ $usage }}-{{ . }}{{ end }}]
+    verbs: [get, update]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
