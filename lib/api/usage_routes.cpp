@@ -16,16 +16,8 @@ namespace {
 // A leader that is deposed meanwhile never answers.
 constexpr Duration usage_timeout = 25s;
 
-/// The key of a user's pool names that pool, and a configured one may have had the name before.
-std::vector<Grant> grants_for_usage(std::vector<Grant> grants, Fleet& fleet) {
-  const auto is_a_users = [&](const std::string& name) { return fleet.user_pool(name) != nullptr; };
-  for (Grant& grant : grants) {
-    if (grant.pools) std::erase_if(*grant.pools, is_a_users);
-  }
-  return grants;
-}
-
 bool shows_usage(const Grant& grant, const UsageKey& key) {
+  if (!grant.key_digest.empty()) return false;
   if (grant.pools) return key.profile.empty() && grant.pools->contains(key.owner);
   return grant.user.empty() || (!key.profile.empty() && key.owner == grant.user);
 }
@@ -63,7 +55,7 @@ Async<net::Response> get_usage(Call call) {
   if (!period) co_return problem(400, period.error().message);
 
   const auto caller = limited_caller({.access = Access::any_token}, call);
-  const auto shows = [grants = grants_for_usage(call.grants, fleet)](const UsageKey& key) {
+  const auto shows = [grants = call.grants](const UsageKey& key) {
     return std::ranges::any_of(grants, [&](const Grant& grant) { return shows_usage(grant, key); });
   };
   const Pending<Result<UsageReport, Refusal>> answer;

@@ -29,4 +29,8 @@ std::optional<WallTime> parse_timestamp(std::string_view text);
 /// The two largest units, for people: `45s`, `3m20s`, `2d4h`.
 std::string format_age(Duration span);
 
+/// Records hold times as milliseconds since 1970. A `WallTime` has room for this many.
+inline constexpr std::int64_t max_millis = 9'000'000'000'000;
+inline std::int64_t to_millis(WallTime time) { return time.time_since_epoch() / 1ms; }
+
 }  // namespace podpool

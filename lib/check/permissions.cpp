@@ -4,6 +4,7 @@
 
 #include "backend/kubernetes/ports.hpp"
 #include "budget/usage_book.hpp"
+#include "pool/ending.hpp"
 
 namespace podpool::check {
 
@@ -14,6 +15,7 @@ std::string Permission::text() const {
 
 bool is_optional(const Permission& permission) {
   return permission.resource == "pods/log" || permission.resource == "podgroups" ||
+         permission.name.ends_with(std::string("-record-") + endings_record) ||
          (permission.resource == "events" &&
           (permission.verb == "list" || permission.verb == "watch"));
 }
@@ -61,6 +63,10 @@ std::vector<Permission> needed_permissions(const Config& config) {
     need(job.namespace_name, {"get"}, "scheduling.volcano.sh", "podgroups");
     need(job.namespace_name, {"get"}, "", "services");
     need(job.namespace_name, {"get"}, "", "configmaps");
+  }
+  if (!config.profiles.empty()) {
+    need(config.namespace_name, {"get", "update"}, "", "configmaps",
+         record_object_name({config.namespace_name, config.lease_name, endings_record}));
   }
   if (config.leader_election) {
     constexpr const char* group = "coordination.k8s.io";

@@ -38,10 +38,14 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
                stalls_,
                std::move(lack_of_authority),
                usage_recorder_.meter()},
+      ended_pools_(runtime,
+                   backend.open_record({spec.namespace_name, spec.lease_name, endings_record}),
+                   [this] { return !context_.lack_of_authority(); }),
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
       finder_(runtime, backend.open_registry(), spec,
               {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); },
                std::bind_front(&BudgetEnforcer::on_cannot_count, &enforcer_)}) {
+  if (!spec.profiles.empty()) ended_pools_.load();
   reconfigure();
 }
 

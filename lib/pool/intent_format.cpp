@@ -13,9 +13,6 @@ namespace podpool {
 namespace {
 
 constexpr std::int64_t max_int = std::numeric_limits<int>::max();
-constexpr std::int64_t max_millis = 9'000'000'000'000;
-
-std::int64_t to_millis(WallTime time) { return time.time_since_epoch() / 1ms; }
 
 Json encode_block(const Block& block) {
   Json json{{"pod", block.pod},

@@ -147,6 +147,17 @@ def test_the_404_of_an_ended_pool_says_why_to_its_owner_alone(serve):
     assert "ended" not in daemon.get("/v1/pools/b", token="bob").json
 
 
+def test_a_restart_does_not_forget_why_a_pool_ended(serve):
+    daemon = serve()
+    make_with_key(daemon)
+    daemon.request("DELETE", "/v1/pools/a?reason=ProgramEnded", token=KEY)
+    until(lambda: any(daemon.folder.rglob("endings.txt")))
+    daemon.kill()
+    daemon.start()
+    ended = until(lambda: daemon.get("/v1/pools/a", token=KEY).json.get("ended"))
+    assert ended["reason"] == "ProgramEnded"
+
+
 def test_podpool_status_keeps_no_pool_alive(serve):
     daemon = serve(expireAfter="2s")
     make(daemon, "a", "bob")

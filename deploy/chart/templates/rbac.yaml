@@ -119,6 +119,12 @@ rules:
     resourceNames: [{{ $usage }}{{ range until 58 }}, {{ $usage }}-{{ . }}{{ end }}]
     verbs: [get, update]
   {{- end }}
+  {{- if and $atHome $.Values.profiles }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "podpool.name" $ }}-record-endings]
+    verbs: [get, update]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

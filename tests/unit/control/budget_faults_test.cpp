@@ -208,8 +208,12 @@ TEST_F(BudgetTest, OfferingOtherWorkersJustBeforeTheDeadlineDoesNotPutItOff) {
   }
   ASSERT_TRUE(scale({.target = 0}, "a1") && make("b", "bob") && scale({.target = 8}, "b"));
   const Duration took = time_until("b", 4, [&](int second) {
-    if (second == 50) ASSERT_TRUE(scale({.target = 0}, "a2"));
-    if (second == 55) ASSERT_TRUE(scale({.target = 4}, "a1"));
+    if (second == 50) {
+      ASSERT_TRUE(scale({.target = 0}, "a2"));
+    }
+    if (second == 55) {
+      ASSERT_TRUE(scale({.target = 4}, "a1"));
+    }
   });
   EXPECT_LT(took, 75s);
 }

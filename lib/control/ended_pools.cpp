@@ -1,0 +1,109 @@
+#include "control/ended_pools.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "base/json.hpp"
+#include "base/log.hpp"
+
+namespace podpool {
+namespace {
+
+// As many as there can be pools, unless the budget says otherwise.
+constexpr std::size_t max_endings = 2000;
+constexpr Duration endings_interval = 10s;
+
+std::string encode_endings(const std::deque<EndedPool>& pools) {
+  Json rows = Json::array();
+  for (const EndedPool& pool : pools) {
+    rows.push_back({pool.name, pool.owner, pool.key_digest, name_of(pool.ending.reason),
+                    to_millis(pool.ending.at), to_millis(pool.gone_at)});
+  }
+  return to_text({{"version", 1}, {"endings", std::move(rows)}});
+}
+
+/// Leaves out what it cannot read, which would be forgotten within the hour anyway.
+std::deque<EndedPool> decode_endings(std::string_view text) {
+  std::deque<EndedPool> pools;
+  const auto json = parse_json(text);
+  if (!json) return pools;
+  for (const Json& row : value_at(*json, "/endings")) {
+    const auto* reason = std::ranges::find(end_reason_names, text_at(row, "/3"));
+    if (reason == end_reason_names.end()) continue;
+    const auto time_at = [&](std::string_view pointer) {
+      return WallTime(1ms * std::clamp<std::int64_t>(integer_at(row, pointer), 0, max_millis));
+    };
+    pools.push_back({text_at(row, "/0"),
+                     text_at(row, "/1"),
+                     text_at(row, "/2"),
+                     {static_cast<EndReason>(reason - end_reason_names.begin()), time_at("/4")},
+                     time_at("/5")});
+  }
+  return pools;
+}
+
+}  // namespace
+
+EndedPools::EndedPools(Runtime& runtime, std::unique_ptr<RecordStore> store, Permit permit)
+    : runtime_(runtime),
+      store_(std::move(store)),
+      permit_(std::move(permit)),
+      next_try_(runtime.now()),
+      alarm_(runtime.make_alarm([this] { on_alarm(); })) {}
+
+void EndedPools::load() { alarm_->ring_by(next_try_); }
+
+void EndedPools::add(EndedPool pool) {
+  pool.gone_at = std::chrono::floor<std::chrono::milliseconds>(pool.gone_at);
+  pool.ending.at = std::chrono::floor<std::chrono::milliseconds>(pool.ending.at);
+  pools_.push_back(std::move(pool));
+  forget_old();
+  alarm_->ring_by(next_try_);
+}
+
+const EndedPool* EndedPools::find(std::string_view name, WallTime now,
+                                  const std::function<bool(const EndedPool&)>& is_callers) const {
+  for (auto pool = pools_.rbegin(); pool != pools_.rend() && now <= pool->gone_at + memory;
+       ++pool) {
+    if (pool->name == name && is_callers(*pool)) return &*pool;
+  }
+  return nullptr;
+}
+
+void EndedPools::forget_old() {
+  const WallTime oldest = runtime_.wall_time() - memory;
+  while (!pools_.empty() && (pools_.size() > max_endings || pools_.front().gone_at < oldest)) {
+    pools_.pop_front();
+  }
+}
+
+void EndedPools::on_alarm() {
+  next_try_ = runtime_.now() + endings_interval;
+  store_->load([this](const RecordStore::Loaded& loaded) { on_loaded(loaded); });
+}
+
+void EndedPools::on_loaded(const RecordStore::Loaded& loaded) {
+  if (!loaded) return try_again_after(loaded.error());
+  const StoredState record = loaded->value_or(StoredState());
+  const std::deque<EndedPool> stored = decode_endings(record.text);
+
+  const auto order = [](const EndedPool& pool) { return std::tie(pool.gone_at, pool.name); };
+  pools_.insert(pools_.end(), stored.begin(), stored.end());
+  std::ranges::sort(pools_, {}, order);
+  pools_.erase(std::ranges::unique(pools_, {}, order).begin(), pools_.end());
+  forget_old();
+  if (std::ranges::includes(stored, pools_, {}, order, order)) return;
+
+  store_->store({encode_endings(pools_), record.version}, permit_,
+                [this](const WriteResult& result) {
+                  if (result.outcome != WriteOutcome::done) try_again_after(result.trouble);
+                });
+}
+
+void EndedPools::try_again_after(const Trouble& trouble) {
+  if (is_transient(trouble.reason)) return alarm_->ring_by(next_try_);
+  log::debug("why pools ended is kept in memory alone", {{"error", trouble.message}});
+}
+
+}  // namespace podpool
