@@ -20,6 +20,7 @@ from . import notices
 from .hold import REQUEST_TIMEOUT_S, HeldByAnother, Hold
 from .scaler import Scaler
 from .shared_plugin import SharedPlugin
+from .versions import VersionNotice
 from .waiting import wait_at_most
 
 logger = logging.getLogger("distributed.podpool")
@@ -67,6 +68,7 @@ class PoolPlugin(SchedulerPlugin):
         self._scaler = Scaler(
             scheduler, self._shared, hold, self._resources, self._ttl_s, self.wake, self._next_pass
         )
+        self._versions = VersionNotice(self._shared.misfits, self._scaler.members)
         self._task = asyncio.create_task(self._run())
         scheduler.handlers[self.name] = self._handle_order
         scheduler.handlers[report_handler(self._pool)] = self._report
@@ -254,7 +256,7 @@ class PoolPlugin(SchedulerPlugin):
             | self._shared.last_snapshot.missed_hosts
         ):
             found["missed"] = notices.missed_notice(missed)
-        return found | notices.unmet_notices(self._scaler.unmet)
+        return self._versions.current() | found | notices.unmet_notices(self._scaler.unmet)
 
 
 def _is_refusal(error: PodPoolError) -> bool:

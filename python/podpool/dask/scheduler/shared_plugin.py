@@ -18,6 +18,7 @@ from .activity import Activity
 from .cordons import Cordons
 from .restricted import Restricted
 from .snapshot import Snapshot, take_snapshot
+from .versions import Misfits
 
 _NAME = "podpool.shared"
 # A costly snapshot is used again, so that taking them is a small part of the scheduler's time.
@@ -60,6 +61,7 @@ class SharedPlugin(SchedulerPlugin):
         self.activity = Activity(scheduler)
         self.cordons = Cordons(scheduler)
         self.durations = Durations(scheduler.UNKNOWN_TASK_DURATION)
+        self.misfits = Misfits(self._wake_pools)
         self._scheduler = scheduler
         self._restricted = Restricted()
         for task in scheduler.tasks.values():
@@ -83,6 +85,7 @@ class SharedPlugin(SchedulerPlugin):
                 shared._wrap(scheduler.handlers, call, shared.activity.during)
             shared._wrap(scheduler.handlers, "ncores_running", shared._ncores_running)
             shared._wrap(scheduler.handlers, "heartbeat_worker", shared.cordons.heartbeat)
+            shared._wrap(scheduler.handlers, "register-worker", shared.misfits.register)
             shared._wrap(scheduler.stream_handlers, "worker-status-change", shared._status_change)
             scheduler.add_plugin(shared, name=_NAME)
         shared.pools[name] = pool
