@@ -8,7 +8,7 @@ from typing import Any, cast
 from distributed import Scheduler, Security
 from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
-from distributed.utils import Log, Logs, format_dashboard_link, silence_logging_cmgr
+from distributed.utils import Log, Logs, silence_logging_cmgr
 from tornado.ioloop import PeriodicCallback
 
 from ..endpoint import Endpoint, FilePath
@@ -19,6 +19,7 @@ from ..parameters import copied
 from ..shapes import PoolStatus
 from . import privacy, view
 from .call_thread import CallThread
+from .dashboard_link import private_dashboard_link, with_link
 from .goal import Inherit
 from .lifetime import close_at_exit, spare_workers_after_a_stall
 from .orders import GoalFor, Orders
@@ -142,7 +143,7 @@ class PodPoolCluster(Cluster):
     def dashboard_link(self) -> str:
         port = self.scheduler_info.get("services", {}).get("dashboard")
         if port and self._scheduler_options["dashboard_address"] == f"{privacy.DASHBOARD_HOST}:0":
-            return str(format_dashboard_link(privacy.DASHBOARD_HOST, port))
+            return private_dashboard_link(port)
         return cast(str, super().dashboard_link)
 
     @property
@@ -303,4 +304,6 @@ class PodPoolCluster(Cluster):
         return f"<p>Scaling mode: {mode}</p>{view.as_html(self._plugins.reports)}"
 
     def _repr_html_(self, cluster_status: str | None = None) -> str:
-        return f"{super()._repr_html_(cluster_status)}{view.as_html(self._plugins.reports)}"
+        html = super()._repr_html_(cluster_status)
+        html = with_link(html, self.scheduler_info, self.dashboard_link)
+        return f"{html}{view.as_html(self._plugins.reports)}"
