@@ -76,6 +76,11 @@ networkPolicy:
   # Admits the replicas, pods of this namespace labelled podpool/client=true, and `from`.
   enabled: false
   from: []  # NetworkPolicy peers, such as Prometheus's namespace.
+  workers:
+    # Lets the pods of users' pools talk only with each other, with those labelled pods and with
+    # DNS, and reach `egress`.
+    enabled: false
+    egress: []  # NetworkPolicy egress rules, such as one for the internet.
 
 # These two need the Prometheus operator.
 serviceMonitor:
