@@ -1,7 +1,5 @@
 # A shared installation: each user makes private pools from these profiles, within one budget.
-# The same file serves as the Helm chart's values.
-auth:
-  jupyterhub: {url: "http://hub:8081/hub/api"}
+# The same file serves as the Helm chart's values. For a JupyterHub, take deploy/jupyterhub instead.
 budget:
   cpu: 200
   memory: 800Gi
@@ -20,6 +18,9 @@ profiles:
       image: "{{image}}"
       cpu: "{{threads}}"
       memory: "{{memory}}"
+      runAsUser: 1000
+      runAsNonRoot: true
+      automountServiceAccountToken: false
       args:
         - dask
         - worker
@@ -41,4 +42,7 @@ profiles:
       image: registry.example/parsl-worker:1
       cpu: 1
       memory: "{{memory}}"
+      runAsUser: 1000
+      runAsNonRoot: true
+      automountServiceAccountToken: false
       gracePeriod: 2s

@@ -20,10 +20,7 @@ def local_group(**profile):
 
 
 def example_group():
-    """config/group.yaml, without its hub."""
-    config = yaml.safe_load((ROOT / "config/group.yaml").read_text())
-    del config["auth"]
-    return config
+    return yaml.safe_load((ROOT / "config/group.yaml").read_text())
 
 
 def make(daemon, name, user=None, profile="work", secrets=None, **parameters):
