@@ -6,6 +6,8 @@ source scripts/common.sh
 # Whether pytest's arguments name the tests to run, rather than only options.
 names_tests() { [[ " $*" == *" tests/"* ]]; }
 
+need_browser() { need_packages chromium chromium-driver chromium-sandbox python3-selenium; }
+
 unit_suite() {
   build unit_tests simulation
   say "Unit tests and simulation"
@@ -13,8 +15,8 @@ unit_suite() {
 }
 
 local_suite() {
-  need_packages python3-pytest python3-yaml curl openssl \
-    chromium chromium-driver chromium-sandbox python3-selenium prometheus dpkg-dev file
+  need_packages python3-pytest python3-yaml curl openssl prometheus dpkg-dev file
+  need_browser
   build podpool
   say "The daemon on the local backend"
   names_tests "$@" || set -- tests/local "$@"
@@ -29,6 +31,7 @@ cluster_suite() {
     [[ ${CI:-} != true ]] || die "with CI=true a skip is a failure"
     return
   fi
+  need_browser
   build podpool
   say "The daemon on a real cluster"
   names_tests "$@" || set -- -n 5 --dist loadgroup tests/cluster tests/python "$@"

@@ -1,7 +1,6 @@
 """The chart, installed for real: by a user with rights to one `restricted` namespace."""
 
 import itertools
-import json
 import os
 import subprocess
 import sys
@@ -11,34 +10,23 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
-from support.daemon import BINARY, ROOT, Pool
+from support.daemon import ROOT, Pool
 from support.helm import CHART, helm
 from support.http import request
+from support.images import IMAGE, load_podpool_image
 from support.kube import kubectl, pod_spec
 from support.service_proxy import ServiceProxy
 from support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("in_cluster")
 
-IMAGE = {"repository": "localhost/podpool", "tag": "dev"}
 REPLICAS = "app.kubernetes.io/name=podpool"
 CHECK = "podpool", "check", "--config", "/etc/podpool/config/podpool.yaml"
 
 
 @pytest.fixture(scope="module")
 def image(cluster, tmp_path_factory):
-    """The Dockerfile's image under `./dev image`; otherwise its last step, on the test binary."""
-    archive = os.environ.get("PODPOOL_IMAGE_ARCHIVE")
-    if not archive:
-        folder = tmp_path_factory.mktemp("image")
-        archive = folder / "image.tar"
-        config = {"Entrypoint": ["podpool"], "Env": ["PATH=/usr/bin"], "User": "65532:65532"}
-        subprocess.run([ROOT / "scripts/image-root.sh", BINARY, folder / "root"], check=True)
-        pack = sys.executable, ROOT / "tests/cluster/image.py", archive, folder / "root"
-        subprocess.run(
-            [*pack, json.dumps(config), "{repository}:{tag}".format(**IMAGE)], check=True
-        )
-    subprocess.run([ROOT / "tests/cluster/lab", "load", archive], check=True)
+    load_podpool_image(tmp_path_factory.mktemp("image"))
 
 
 class Release:
