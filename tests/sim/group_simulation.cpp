@@ -162,6 +162,8 @@ class GroupSimulation {
   }
 
   void check_settled() {
+    // By now a pod that was made twice is a worker like any other, and takes its room.
+    for (auto& entry : tenants_) entry.second.times_created.clear();
     Use now = use();
     for (const auto& [name, tenant] : tenants_) {
       const ModelPool& pool = cluster_.pool(name);

@@ -81,7 +81,10 @@ ModelCluster::OnLanded Referee::on_delete_sent(const SentWrite& write) {
   const bool chosen = pod.live() && pod.phase == Phase::running && !named_.contains(pod.name);
   const bool needed = write.pool == worker_pool && !is_due && write.told_live <= told.target;
   const bool is_overdue = is_due && leave->deadline && *leave->deadline <= write.at;
-  const bool busy = busy_.contains(pod.name) && !is_overdue;
+  // If a repeated create made it a second time, it was its namesake that was listed as busy.
+  const auto& times_created = records_[write.pool].times_created;
+  const bool came_back = times_created.contains(pod.name) && times_created.at(pod.name) > 1;
+  const bool busy = busy_.contains(pod.name) && !is_overdue && !came_back;
   deleted_.insert(pod.name);
   return [=, this, name = pod.name](bool applied, bool answered) {
     require(!(applied && chosen && needed), "a shrink went below the target");
