@@ -13,13 +13,17 @@ namespace {
 constexpr Duration deletion_patience = 10min;
 constexpr Duration deletion_poll = 200ms;
 
+/// Of a profile, or of a pool's status.
+std::string describe_end(const Json& json) {
+  const auto idle = integer_at(json, "/idleTimeoutSeconds");
+  return fmt::format("deleted after {} with no call{}",
+                     format_age(1s * integer_at(json, "/expireAfterSeconds")),
+                     idle == 0 ? "" : fmt::format(" or {} with no work", format_age(1s * idle)));
+}
+
 std::string describe_profile(const Json& profile) {
-  std::string text = fmt::format("{}: up to {} pods, deleted after {} with no call",
-                                 printable(text_at(profile, "/name")), integer_at(profile, "/max"),
-                                 format_age(1s * integer_at(profile, "/expireAfterSeconds")));
-  if (const auto idle = integer_at(profile, "/idleTimeoutSeconds"))
-    text += fmt::format(" or {} with no work", format_age(1s * idle));
-  text += "\n";
+  std::string text = fmt::format("{}: up to {} pods, {}\n", printable(text_at(profile, "/name")),
+                                 integer_at(profile, "/max"), describe_end(profile));
   if (const std::string about = text_at(profile, "/description"); !about.empty()) {
     text += "  " + printable(about) + "\n";
   }
@@ -32,6 +36,9 @@ std::string describe_profile(const Json& profile) {
       shown = fmt::format("${}, or else {}", from, shown);
     rows.push_back(
         {"  " + name, shown, text_at(parameter, "/allowed"), text_at(parameter, "/description")});
+    for (const auto& [choice, about] : value_at(parameter, "/choiceDescriptions").items()) {
+      rows.push_back({"", "", "  " + choice, text_at(about, "")});
+    }
   }
   return rows.size() == 1 ? text : text + format_table(rows);
 }
@@ -93,11 +100,9 @@ Async<int> make_pool(DaemonClient client, CreateOptions options) {
   request["parameters"] = *parameters;
   const auto answer = co_await client.call("PUT", pool_path(options.pool), to_text(request));
   if (!answer) co_return answer.error().report();
-  const Duration patience = 1s * integer_at(*answer, "/expireAfterSeconds");
   print(options.output.json()
             ? to_text(*answer, 2) + "\n"
-            : fmt::format("Pool {} is ready. It is deleted after {} with no call.\n", options.pool,
-                          format_age(patience)));
+            : fmt::format("Pool {} is ready. It is {}.\n", options.pool, describe_end(*answer)));
   co_return exit_done;
 }
 

@@ -93,10 +93,12 @@ PoolRequest read_pool_request(const Call& call) {
   }
   for (const auto& entry : secrets.files) order.secret_names.push_back(entry.first);
   for (const auto& entry : secrets.variables) order.variable_names.push_back(entry.first);
-  // With the key in it, the digest does not let a reader of the record guess a short value.
+  // The salt is stored nowhere, so a reader of the record cannot try guesses at a short value.
+  const std::string salt =
+      key.empty() ? std::to_string(call.services->instance.fleet()->random()) : key;
   const Json whole = secrets.variables.empty()
                          ? Json(secrets.files)
-                         : Json::array({secrets.files, secrets.variables, key});
+                         : Json::array({secrets.files, secrets.variables, salt});
   if (!secrets.empty()) order.secrets_digest = digest_of(to_text(whole));
   return request;
 }

@@ -47,6 +47,7 @@ class Fleet {
   [[nodiscard]] std::optional<Trouble> doubt() const { return finder_.doubt(); }
   [[nodiscard]] bool can_make_pools() const { return finder_.has_found_some(); }
   [[nodiscard]] WallTime wall_time() const { return context_.runtime.wall_time(); }
+  [[nodiscard]] std::uint64_t random() { return context_.runtime.random(); }
   [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
   [[nodiscard]] UsageRecorder& usage_recorder() { return usage_recorder_; }
   [[nodiscard]] UsageReader& usage_reader() { return usage_reader_; }

@@ -116,6 +116,8 @@ void mount_secrets(Json& pod, const PoolSpec& pool) {
     Json& sources = worker_container(pod)["envFrom"];
     if (sources.is_null()) sources = Json::array();
     sources.insert(sources.begin(), Json{{"secretRef", {{"name", variables_secret_name(pool)}}}});
+    // Last words go to the status, the log and Events, and a worker may print a variable.
+    worker_container(pod)["terminationMessagePolicy"] = "File";
   }
   if (!has_secret_files(pool)) return;
   point_to_secrets(pod, pool, mount_path);

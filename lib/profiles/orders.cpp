@@ -14,6 +14,20 @@
 namespace podpool {
 namespace {
 
+/// A value must not take away a request that the profile makes with the same choices.
+std::optional<std::string> find_empty_request(const Profile& profile, const ParameterValues& values,
+                                              const PoolSpec& pool) {
+  for (const Resource resource : {Resource::cpu, Resource::memory}) {
+    const std::int64_t least = resource == Resource::memory ? 1024 : 1;
+    if (pool.pod_requests[resource] >= least) continue;
+    if (profile.sample_requests(values)[resource] < least) continue;
+    if (pool.pod_requests[resource] > 0) return "memory: is next to none; write 500M, not 500m";
+    return fmt::format("{}: must be more than 0, which to Kubernetes means no limit",
+                       name_of(resource));
+  }
+  return std::nullopt;
+}
+
 Result<PoolSpec> build(const FleetSpec& fleet, const Profile& profile, const std::string& name,
                        const std::string& owner, ParameterValues& values, const User& chooser) {
   if (owner.empty() && !profile.owner_placeholders.empty()) {
@@ -30,12 +44,7 @@ Result<PoolSpec> build(const FleetSpec& fleet, const Profile& profile, const std
   values = std::move(*complete);
   auto pool = profile.pool_for(name, values, owner);
   if (!pool) return pool.error().during("these parameters give no valid pool");
-  for (const Resource resource : {Resource::cpu, Resource::memory}) {
-    if (pool->pod_requests[resource] == 0 && profile.sample.pod_requests[resource] > 0) {
-      return Error{fmt::format("{0}: must be more than 0, which to Kubernetes means no limit",
-                               name_of(resource))};
-    }
-  }
+  if (const auto why = find_empty_request(profile, values, *pool)) return Error{*why};
   if (const PoolSpec* captor = find_captor(fleet.pools, *pool)) {
     return Error{fmt::format("its pods would match the selector of pool '{}'", captor->name)};
   }

@@ -38,12 +38,15 @@ const Kind& kind_of(Type type) { return kinds.at(static_cast<std::size_t>(type))
 /// Kubernetes' spelling, or Dask's: `4GiB`, `4 GB`.
 std::optional<Quantity> parse_size(std::string_view text) {
   static const RE2 in_bytes(R"((?i)([\d.]+) *(?:([kmgtp])(i?))?b)");
+  // With no `b`, an `m` alone is Kubernetes' thousandth.
+  static const RE2 without_b(R"(([\d.]+) *([gtp]|[kmgtp]i)())");
   static const RE2 with_space(R"(([\d.]+) +(\w+))");
   const std::string given(trim(text));
   std::string number;
   std::string prefix;
   std::string binary;
-  const bool is_bytes = RE2::FullMatch(given, in_bytes, &number, &prefix, &binary);
+  const bool is_bytes = RE2::FullMatch(given, in_bytes, &number, &prefix, &binary) ||
+                        RE2::FullMatch(given, without_b, &number, &prefix, &binary);
   if (is_bytes && !prefix.empty()) {
     prefix = to_lower(prefix + binary);
     if (prefix != "k") prefix.front() = static_cast<char>(std::toupper(prefix.front()));

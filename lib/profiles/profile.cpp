@@ -133,10 +133,24 @@ Result<ParameterValues> Profile::complete(const ParameterValues& given, const Us
     Result<std::string> value = Error{"is required, and must be " + parameter.allowed()};
     if (parameter.fallback) value = *parameter.fallback;
     if (found != given.end()) value = parameter.check(found->second);
-    if (!value) return value.error().during("parameters." + parameter.name);
+    if (!value) {
+      const std::string source =
+          fmt::format(" (if none was given, it is ${})", parameter.default_from);
+      return value.error().during("parameters." + parameter.name +
+                                  (parameter.default_from.empty() ? "" : source));
+    }
     values[parameter.name] = std::move(*value);
   }
   return values;
+}
+
+Resources Profile::sample_requests(ParameterValues values) const {
+  if (choice_samples.empty()) return sample.pod_requests;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.named_choices.empty()) values[parameter.name] = parameter.sample();
+  }
+  const auto chosen = pool_for(name, values, sample_owner);
+  return (chosen ? *chosen : sample).pod_requests;
 }
 
 Result<PoolSpec> Profile::pool_for(const std::string& pool_name, const ParameterValues& values,

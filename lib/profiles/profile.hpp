@@ -36,6 +36,8 @@ struct Profile {
   /// The first of these values that is a choice for others.
   [[nodiscard]] std::optional<std::string> find_forbidden_choice(const ParameterValues& values,
                                                                  const User& user) const;
+  /// What a pod requests with the named choices among these values, and samples for the rest.
+  [[nodiscard]] Resources sample_requests(ParameterValues values) const;
   /// The pool for values that `complete` returned.
   [[nodiscard]] Result<PoolSpec> pool_for(const std::string& pool_name,
                                           const ParameterValues& values,

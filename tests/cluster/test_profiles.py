@@ -116,6 +116,7 @@ def test_a_users_variables_reach_the_worker_and_nothing_else(ns, serve_group):
     daemon.pool("a").scale(1)
     (pod,) = daemon.pool("a").settle(1)
     until(lambda: daemon.get(f"/v1/pools/a/workers/{pod}/logs").text == "6 the-profiles\n")
+    assert ns.get("pods", pod)["spec"]["containers"][0]["terminationMessagePolicy"] == "File"
     assert pod in ns.pods("podpool/owner=ann,podpool/profile=work")
     assert "sesame" not in json.dumps([ns.list("configmaps"), ns.pods()]) + daemon.log()
     daemon.request("DELETE", "/v1/pools/a")

@@ -1,6 +1,7 @@
 """Profiles that know their user, pools' keys, and why a pool ended."""
 
 import json
+import re
 
 import pytest
 from support.daemon import podpool
@@ -55,7 +56,7 @@ def make_with_key(daemon, name="a", user="bob"):
 
 
 @pytest.mark.parametrize(
-    ("given", "spelt"), [("4GiB", "4Gi"), ("4 GB", "4G"), ("512 mib", "512Mi"), (0.5, "500m")]
+    ("given", "spelt"), [("4GiB", "4Gi"), ("4 GB", "4G"), ("512 mib", "512Mi"), ("4g", "4G"), ("4gi", "4Gi"), (0.5, "500m")]
 )
 def test_a_worker_gets_its_owners_name_and_values_of_every_type(serve, given, spelt):
     daemon = serve()
@@ -85,6 +86,35 @@ def test_a_worker_gets_its_owners_name_and_values_of_every_type(serve, given, sp
 def test_a_wrong_value_is_named_and_never_shown(serve, values, words):
     refusal = make(serve(), "a", "bob", **values)
     assert refusal.status == 400 and words in refusal.text and "sesame" not in refusal.text
+
+
+def test_a_variable_cannot_be_read_from_last_words_or_guessed_from_the_record(serve):
+    daemon = serve(script='echo "no entry with $PASSWORD"; exit 3')
+    digests = set()
+    for name in "ab":
+        assert make(daemon, name, "bob", environment={"PASSWORD": "sesame"}).ok
+        record = (daemon.state_dir / f"{name}.json").read_text()
+        digests |= set(re.findall(r'"secretsDigest":"(\w+)"', record))
+    assert len(digests) == 2
+    daemon.pool("a").scale(1)
+    until(lambda: "worker failed" in daemon.log() and "WorkersFailing" in daemon.get("/v1/pools/a").text)
+    assert "sesame" not in daemon.log() + daemon.get("/v1/pools/a/workers").text + daemon.get("/v1/pools/a").text
+
+
+def test_a_choice_may_request_less_than_the_default_but_a_value_may_not_request_nothing(serve):
+    choices = {"small": {"worker": {"cpu": 1}}, "plain": {"worker": {"env": {"A": "b"}}}}
+    parameters = {
+        "size": {"default": "small", "choices": choices},
+        "memory": {"type": "quantity", "default": "1Gi"},
+    }
+    daemon = serve(parameters=parameters, worker={"memory": "{{memory}}"})
+    assert make(daemon, "a", "bob", size="plain").ok
+    assert "must be more than 0" in make(daemon, "b", "bob", size="plain", memory=0).text
+    assert "write 500M" in make(daemon, "b", "bob", memory="500m").text
+
+
+def test_a_refused_default_names_its_variable(serve):
+    assert "$NOTEBOOK_IMAGE" in make(serve(), "a", "bob", image="two\nlines").text
 
 
 def test_a_released_profile_keeps_its_parameter_named_owner(serve):

@@ -103,7 +103,7 @@ class UsageSimulation {
     if (daemon == nullptr) return "nobody leads";
     std::optional<Result<UsageReport, Refusal>> report;
     const UsageQuery query{{Day(), day_of(world_.wall_time())}, [](const auto&) { return true; }};
-    (*daemon)->instance.fleet()->usage_reader().read(query, [&](auto got) { report = got; });
+    (*daemon)->instance.fleet()->usage_reader().read(query, [&](const auto& got) { report = got; });
     world_.run_until([&] { return report.has_value(); }, 1min);
     if (!report || !*report) return "usage cannot be read";
     const auto journal = decode_sheet(cluster_.records[journal_record].text);

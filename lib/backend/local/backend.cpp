@@ -135,6 +135,7 @@ class LocalWriter final : public PodWriter {
     auto command = inherited ? local_command(manifest, pod, spec_.namespace_name, *inherited)
                              : inherited.error();
     if (command) command->process.guard = machine_.guard;
+    if (command && has_secret_variables(spec_)) command->output_shows = OutputShows::nowhere;
     const auto started = command ? workers_.start(pod, *command) : command.error();
     if (started) return {.id = pod.uid};
     return {.outcome = WriteOutcome::refused,

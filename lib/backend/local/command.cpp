@@ -45,7 +45,9 @@ Result<LocalCommand> local_command(const Json& manifest, const Pod& pod,
       !value_at(manifest, grace).is_null()) {
     command.grace_period = 1s * std::clamp<std::int64_t>(integer_at(manifest, grace), 0, 86'400);
   }
-  command.keeps_last_words = text_at(container, "/terminationMessagePolicy") != "File";
+  if (text_at(container, "/terminationMessagePolicy") == "File") {
+    command.output_shows = OutputShows::in_daemons_log;
+  }
   return command;
 }
 

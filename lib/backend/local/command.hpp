@@ -13,10 +13,13 @@
 /// What a kubelet would make of a pod's worker container, for a process on this machine.
 namespace podpool {
 
+/// Where a worker's output shows, besides its own log.
+enum class OutputShows : std::uint8_t { nowhere, in_daemons_log, in_last_words_too };
+
 struct LocalCommand {
   ProcessSpec process;
   Duration grace_period = 30s;
-  bool keeps_last_words = true;
+  OutputShows output_shows = OutputShows::in_last_words_too;
 };
 
 /// The process inherits `inherited`, except podpool's own token.

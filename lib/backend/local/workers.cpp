@@ -14,7 +14,7 @@ struct LocalWorkers::Process {
   Pod pod;
   std::shared_ptr<ChildProcess> child;
   Duration grace_period;
-  bool keeps_last_words = true;
+  OutputShows output_shows = OutputShows::in_last_words_too;
   std::deque<std::pair<WallTime, std::string>> kept;
   std::size_t kept_bytes = 0;
   bool output_ended = false;
@@ -37,8 +37,9 @@ struct LocalWorkers::Process {
       more = !chunk.empty();
       lines.append(more || lines.rest().empty() ? chunk : "\n");
       while (const auto line = lines.next()) {
-        log::info("worker output", {{"pool", pool}, {"pod", self->pod.name}, {"line", line->text}});
         self->keep(clock->wall_time(), line->text);
+        if (self->output_shows == OutputShows::nowhere) continue;
+        log::info("worker output", {{"pool", pool}, {"pod", self->pod.name}, {"line", line->text}});
       }
     }
     self->output_ended = true;
@@ -70,8 +71,8 @@ Result<void> LocalWorkers::start(Pod pod, const LocalCommand& command) {
   if (!child) return child.error();
   pod.phase = Phase::running;
   pod.ready = pod.was_ready = true;
-  const auto process = std::make_shared<Process>(
-      Process{pod, *child, command.grace_period, command.keeps_last_words});
+  const auto process =
+      std::make_shared<Process>(Process{pod, *child, command.grace_period, command.output_shows});
   workers_[pod.name] = process;
   tasks_.spawn(follow(process));
   publish(pod);
@@ -89,7 +90,7 @@ Async<> LocalWorkers::follow(std::shared_ptr<Process> process) {
   pod.exit_code = exit_code;
   pod.phase = exit_code == 0 ? Phase::succeeded : Phase::failed;
   pod.reason = exit_code == 0 ? "Completed" : "Error";
-  if (exit_code != 0 && process->keeps_last_words)
+  if (exit_code != 0 && process->output_shows == OutputShows::in_last_words_too)
     pod.message = last_words(log_of(pod.name, {}), max_last_words_bytes);
   process->changed.notify_all();
   if (pod.terminating) {
