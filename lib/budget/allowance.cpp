@@ -51,6 +51,7 @@ Allowance BudgetEnforcer::Account::allowance() const {
   for (const OwedPlace& place : debt_.places) {
     if (place.due_at() <= enforcer_.runtime_.now()) allowance.places_owed.push_back(place.spent());
   }
+  std::ranges::sort(allowance.places_owed, std::greater());
   if (places == 0 || report.costs.next.excess_over(allowance.room)) {
     const int fair = std::min(std::max(share_->pods, fair_share_), report.wish.target);
     allowance.below_share = std::max(0, fair - report.pods);

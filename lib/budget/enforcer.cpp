@@ -88,8 +88,10 @@ std::size_t BudgetEnforcer::Account::count_owed() const {
       std::max(0, report_->counted - std::max(share_->pods, report_->wish.fixed)));
 }
 
-BudgetEnforcer::BudgetEnforcer(Runtime& runtime, const Budget& budget)
-    : runtime_(runtime), budget_(budget), alarm_(runtime.make_alarm([this] { review(); })) {}
+BudgetEnforcer::BudgetEnforcer(Runtime& runtime, Budget budget)
+    : runtime_(runtime),
+      budget_(std::move(budget)),
+      alarm_(runtime.make_alarm([this] { review(); })) {}
 
 void BudgetEnforcer::set_budget(const Budget& budget) {
   if (std::exchange(budget_, budget) == budget) return;

@@ -65,7 +65,7 @@ class BudgetEnforcer {
     PoolDebt debt_;
   };
 
-  BudgetEnforcer(Runtime& runtime, const Budget& budget);
+  BudgetEnforcer(Runtime& runtime, Budget budget);
 
   void set_budget(const Budget& budget);
   /// Every pool that may have pods has an account by now.

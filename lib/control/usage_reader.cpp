@@ -38,7 +38,7 @@ struct UsageReader::Reading {
     return *head;
   }
 
-  std::nullopt_t refuse(const Trouble& trouble) {
+  std::nullopt_t refuse(const Trouble& trouble) const {
     using enum Refusal::Kind;
     reply(Refusal{is_transient(trouble.reason) ? unavailable : conflict, trouble.message});
     return std::nullopt;

@@ -18,7 +18,7 @@ namespace {
 std::optional<std::string> find_empty_request(const Profile& profile, const ParameterValues& values,
                                               const PoolSpec& pool) {
   for (const Resource resource : {Resource::cpu, Resource::memory}) {
-    const std::int64_t least = resource == Resource::memory ? 1024 : 1;
+    const double least = resource == Resource::memory ? 1024 : 1;
     if (pool.pod_requests[resource] >= least) continue;
     if (profile.sample_requests(values)[resource] < least) continue;
     if (pool.pod_requests[resource] > 0) return "memory: is next to none; write 500M, not 500m";

@@ -6,7 +6,6 @@ import re
 import pytest
 from support.daemon import podpool
 from support.group import local_group, make, pool_names, with_users
-from support.local import output_of
 from support.waiting import until
 
 KEY = "a-key-that-nobody-can-guess"
@@ -47,7 +46,7 @@ def serve(start_daemon, tmp_path):
 def first_line(daemon, name):
     daemon.pool(name).scale(1)
     (worker,) = daemon.pool(name).settle(1)
-    return output_of(daemon, worker)[0]
+    return until(lambda: daemon.get(f"/v1/pools/{name}/workers/{worker}/logs").text).strip()
 
 
 def make_with_key(daemon, name="a", user="bob"):
@@ -56,7 +55,15 @@ def make_with_key(daemon, name="a", user="bob"):
 
 
 @pytest.mark.parametrize(
-    ("given", "spelt"), [("4GiB", "4Gi"), ("4 GB", "4G"), ("512 mib", "512Mi"), ("4g", "4G"), ("4gi", "4Gi"), (0.5, "500m")]
+    ("given", "spelt"),
+    [
+        ("4GiB", "4Gi"),
+        ("4 GB", "4G"),
+        ("512 mib", "512Mi"),
+        ("4g", "4G"),
+        ("4gi", "4Gi"),
+        (0.5, "500m"),
+    ],
 )
 def test_a_worker_gets_its_owners_name_and_values_of_every_type(serve, given, spelt):
     daemon = serve()
@@ -97,8 +104,17 @@ def test_a_variable_cannot_be_read_from_last_words_or_guessed_from_the_record(se
         digests |= set(re.findall(r'"secretsDigest":"(\w+)"', record))
     assert len(digests) == 2
     daemon.pool("a").scale(1)
-    until(lambda: "worker failed" in daemon.log() and "WorkersFailing" in daemon.get("/v1/pools/a").text)
-    assert "sesame" not in daemon.log() + daemon.get("/v1/pools/a/workers").text + daemon.get("/v1/pools/a").text
+    until(
+        lambda: (
+            "worker failed" in daemon.log() and "WorkersFailing" in daemon.get("/v1/pools/a").text
+        )
+    )
+    assert (
+        "sesame"
+        not in daemon.log()
+        + daemon.get("/v1/pools/a/workers").text
+        + daemon.get("/v1/pools/a").text
+    )
 
 
 def test_a_choice_may_request_less_than_the_default_but_a_value_may_not_request_nothing(serve):

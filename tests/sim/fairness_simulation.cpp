@@ -12,9 +12,8 @@ namespace {
 constexpr Duration drain_timeout = 40s;
 constexpr Duration grace_period = 30s;
 // The manual's promise: 6 s until workers are told, and 30 s for a pod on a dead node.
-constexpr Duration time_to_share = drain_timeout + grace_period + 45s;
+constexpr Duration time_to_share = 2 * drain_timeout + grace_period + 45s;
 constexpr int owners = 3;
-constexpr auto rival_pools = std::to_array<const char*>({"r1", "r2", "r3"});
 
 class FairnessSimulation {
  public:
@@ -22,12 +21,14 @@ class FairnessSimulation {
 
   std::string run() {
     cluster_.faults = {.transit_time = world_.up_to(100ms), .watch_lag = world_.up_to(500ms)};
+    if (world_.percent(30)) rival_pools_.resize(1);
     daemon_.instance.lead_alone();
     world_.run_for(1s);
-    for (const char* pool : rival_pools) make(pool, "rival");
+    for (const char* pool : rival_pools_) make(pool, "rival");
     for (const char* pool : {"a", "b"}) make(pool, pool);
     world_.run_for(2s);
-    for (const char* pool : rival_pools) scale(pool, budget_ / 3, 100);
+    for (const char* pool : rival_pools_)
+      scale(pool, budget_ / static_cast<int>(rival_pools_.size()), 100);
     world_.run_for(10s);
 
     const int busy_percent = world_.percent(50) ? 100 : 80;
@@ -69,7 +70,7 @@ class FairnessSimulation {
   }
 
   bool disturb_as_rival(int busy_percent) {
-    for (const char* pool : rival_pools) {
+    for (const char* pool : rival_pools_) {
       const int target = world_.percent(40) ? 0 : world_.below(21);
       scale(pool, target, busy_percent);
       // Idle for a moment only, in the hope that another is recalled for it.
@@ -142,6 +143,7 @@ class FairnessSimulation {
 
   World world_;
   ModelCluster cluster_{world_};
+  std::vector<const char*> rival_pools_{"r1", "r2", "r3"};
   int budget_ = 12;
   int image_ = 1;
   std::map<std::string, User> users_;

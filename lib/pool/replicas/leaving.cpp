@@ -173,13 +173,14 @@ void recall_for_budget(const ReplicasState& state, std::vector<LeaveStep>& steps
   if (allowance.kind == Allowance::Kind::undecided || yielding <= beyond_share) return;
   std::vector<const Worker*> workers;
   for (const Worker* worker : state.roster().leaving()) {
-    if (state.replicas().is_recallable(*worker)) workers.push_back(worker);
+    if (state.replicas().is_yielding(*worker)) workers.push_back(worker);
   }
   std::ranges::sort(workers, std::greater(), [&](const Worker* w) {
     return std::pair(state.leave_of(*w).deadline, w->serial);
   });
   for (const Worker* worker : workers | std::views::take(yielding - beyond_share)) {
-    steps.push_back({worker, std::nullopt});
+    // One that only pauses must not get an earlier deadline recalled in its stead.
+    if (state.replicas().is_recallable(*worker)) steps.push_back({worker, std::nullopt});
   }
 }
 
@@ -189,16 +190,16 @@ void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<Leave
   const ReplicasRoster& replicas = state.replicas();
   const std::vector<Duration>& owed = state.allowance().places_owed;
   const int busy = roster.counts().staying - static_cast<int>(roster.expendable().size());
-  const int excess =
-      std::min(busy - state.allowance().share.value_or(busy),
-               std::min(static_cast<int>(owed.size()), highest_surge) - replicas.counts().yielding);
+  const auto places = static_cast<int>(owed.size());
+  const int excess = std::min(places - (state.counted() - busy),
+                              std::min(places, highest_surge) - replicas.counts().yielding);
   if (excess <= 0) return;
   auto workers = roster.all();
   std::erase_if(workers, [](const Worker* w) { return !w->stays() || !w->is_busy(); });
   std::ranges::sort(workers, std::greater(), [&](const Worker* w) {
     return std::tuple(replicas.verdict(*w).reason_to_leave.has_value(), w->rank, w->serial);
   });
-  auto spent = owed.rbegin();
+  auto spent = owed.begin() + replicas.counts().yielding;
   for (const Worker* worker : workers | std::views::take(excess)) {
     const LeaveReason reason =
         replicas.verdict(*worker).leave ? LeaveReason::requested : LeaveReason::budget;
