@@ -7,8 +7,8 @@ why=$(why_no_cluster)
 [[ -z $why ]] || die "cannot run the benchmarks: $why"
 need_packages wrk
 build podpool micro_bench
-(($#)) || set -- burst latency dask large pools group neighbour turnover bodies http model fairness \
-  run churn demand race plugin
+(($#)) || set -- burst latency dask large pools group group-full neighbour turnover bodies http model \
+  fairness run churn demand race plugin
 
 # The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
 export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000

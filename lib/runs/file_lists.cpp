@@ -61,7 +61,7 @@ std::vector<InputFile> read_input_files(const Field& field) {
       item.fail(fmt::format("cannot read {}: {}", error.path1().string(), error.code().message()));
     }
   }
-  std::ranges::stable_sort(files, {}, &InputFile::name);
+  std::ranges::sort(files, {}, &InputFile::name);
   const auto clash = std::ranges::adjacent_find(files, [](const InputFile& a, const InputFile& b) {
     return a.name == b.name && !equivalent(a.source, b.source);
   });

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from . import footprint, group, many_pools, neighbour, peers, speed
@@ -17,6 +18,7 @@ BENCHMARKS = {
     "large": footprint.large,
     "pools": many_pools.pools,
     "group": group.group,
+    "group-full": partial(group.group, full=True),
     "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,

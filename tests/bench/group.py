@@ -10,13 +10,14 @@ from support.daemon import Daemon
 from support.group import pool_names, with_users
 from support.waiting import until
 
+from .footprint import ON_A_NODE
 from .rig import CONTAINER, Link, Observer, cpu_seconds, memory_mib, ready_made, rounds
 
 USERS = [f"user-{number}" for number in range(200)]
 ORDER = {"profile": "work", "parameters": {"memory": "1Gi"}, "secrets": {"key": "k" * 3000}}
 
 
-def serve(rig):
+def serve(rig, full=False):
     container = CONTAINER | {"resources": {"limits": {"memory": "{{memory}}"}}}
     profile = {
         "max": 100,
@@ -24,6 +25,15 @@ def serve(rig):
         "template": {"spec": {"containers": [container]}},
     }
     config = {"namespace": rig.ns.name, "profiles": {"work": profile}, "budget": {"pods": 5000}}
+    if full:
+        container["env"] = [{"name": "HOME", "value": "/home/{{owner.slug}}"}]
+        profile["idleTimeout"] = "1h"
+        profile["parameters"] |= {
+            "vars": {"type": "env"},
+            "size": {"default": "small", "choices": {"small": {"max": 50}}},
+        }
+        profile["template"]["spec"]["nodeName"] = ON_A_NODE["nodeName"]  # So that usage counts.
+        config["budget"]["overrides"] = [{"users": USERS[::2], "weight": 3}]
     daemon = Daemon(rig.folder / "group", with_users(config, rig.folder, *USERS), token="admin")
     rig.daemons.append(daemon)
     daemon.start()
@@ -45,10 +55,18 @@ def beat(link, requests, done, sent):
             sent.append(None)
 
 
-def group(rig, count=1000):
-    daemon = serve(rig)
+def group(rig, count=1000, full=False):
+    """`full` adds owners' names, a choice, variables, keys, weights, idleTimeout and usage."""
+    daemon = serve(rig, full)
+
+    def order(number):
+        if not full:
+            return call("PUT", number, body=ORDER)
+        parameters = ORDER["parameters"] | {"vars": {"CLOUD_KEY": "secret"}}
+        return call("PUT", number, body=ORDER | {"parameters": parameters, "key": f"{number:032}"})
+
     links = [Link(daemon.url) for _ in range(8)]
-    rig.flood([call("PUT", number, body=ORDER) for number in range(count)], links)
+    rig.flood([order(number) for number in range(count)], links)
     beats = [
         call("PUT", n, "/scale", {"target": 1, "busy": [], "ttlSeconds": 300, "caller": "dask"})
         for n in range(count)
@@ -63,7 +81,7 @@ def group(rig, count=1000):
         start, cpu = time.perf_counter(), cpu_seconds(daemon)
         times = []
         for number in (count + each for each in rounds(60)):
-            steps = call("PUT", number, body=ORDER), call("PUT", number, "/scale", {"target": 1})
+            steps = order(number), call("PUT", number, "/scale", {"target": 1})
             times.append(observer.time(lambda s=steps: list(map(link.exchange, s)), "ADDED", 1))
             time.sleep(0.5)
         span, cpu = time.perf_counter() - start, cpu_seconds(daemon) - cpu
