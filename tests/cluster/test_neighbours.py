@@ -29,15 +29,24 @@ def test_a_user_who_keeps_writing_a_large_state_waits_and_is_then_refused(serve_
     # That wrote over 8 MiB, of which 4 may go at once, and the last write is yet to be waited for.
     assert time.monotonic() - start > 3
 
-    with ThreadPoolExecutor(32) as threads:
-        body = {"command": "true", "unknown": "#" * 1_000_000}
-        calls = [
-            threads.submit(daemon.request, "PUT", "/v1/pools/a/blocks/x", body, token="ann")
-            for _ in range(64)
-        ]
-        assert put("b", "bob", "1").ok
-        refused = [call.result() for call in calls if call.result().status == 429]
-    assert refused
+    body = {"command": "true", "unknown": "#" * 1_000_000}
+    refused, enough = [], threading.Event()
+
+    def flood():
+        while not enough.is_set():
+            reply = daemon.request("PUT", "/v1/pools/a/blocks/x", body, token="ann")
+            if reply.status == 429:
+                refused.append(reply)
+
+    with ThreadPoolExecutor(48) as threads:
+        floods = [threads.submit(flood) for _ in range(48)]
+        try:
+            until(lambda: refused)
+            assert put("b", "bob", "1").ok
+        finally:
+            enough.set()
+    for each in floods:
+        each.result()
     assert all(int(reply.headers["Retry-After"]) >= 1 for reply in refused)
 
 

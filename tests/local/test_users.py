@@ -6,6 +6,7 @@ import re
 import pytest
 from support.daemon import podpool
 from support.group import local_group, make, pool_names, with_users
+from support.local import first_line_of
 from support.waiting import until
 
 KEY = "a-key-that-nobody-can-guess"
@@ -45,8 +46,7 @@ def serve(start_daemon, tmp_path):
 
 def first_line(daemon, name):
     daemon.pool(name).scale(1)
-    (worker,) = daemon.pool(name).settle(1)
-    return until(lambda: daemon.get(f"/v1/pools/{name}/workers/{worker}/logs").text).strip()
+    return first_line_of(daemon, name)
 
 
 def make_with_key(daemon, name="a", user="bob"):

@@ -9,7 +9,7 @@ from podpool import Client, ConfigurationError, Refused
 from podpool.dask import PodPoolCluster, cluster_options
 from podpool.parsl import PodPoolProvider
 from support.group import pool_names, with_users
-from support.local import output_of
+from support.local import first_line_of
 from support.python_package import example
 from support.waiting import until
 
@@ -45,11 +45,6 @@ def daemon(start_daemon, tmp_path, monkeypatch):
     return started
 
 
-def seen_by_worker(daemon, name):
-    pool = daemon.pool(name)
-    return output_of(daemon, *pool.settle(1))[0]
-
-
 def fields(options):
     """The form's widgets by parameter, found as a notebook finds them."""
     view = options._repr_mimebundle_()["application/vnd.jupyter.widget-view+json"]
@@ -64,11 +59,11 @@ def test_values_keep_their_types_and_a_default_comes_from_the_environment(daemon
         client.create_pool("work", {"share": 0.25, "fast": True, "memory": 4e9, "size": None})
         client.scale(1)
         assert client.offer()["memory"] == 4 * 10**9
-    assert seen_by_worker(daemon, "one") == "mine 0.25 2 true small 0"
+    assert first_line_of(daemon, "one") == "mine 0.25 2 true small 0"
     with Client(pool="two") as client:
         client.create_pool("work", {"image": True})
         client.scale(1)
-    assert seen_by_worker(daemon, "two").startswith("True ")
+    assert first_line_of(daemon, "two").startswith("True ")
 
 
 @pytest.mark.parametrize(("memory", "size"), [("4GiB", 4 * 2**30), ("4 GB", 4 * 10**9)])
@@ -77,7 +72,7 @@ def test_a_cluster_takes_dasks_spellings_and_variables(daemon, caplog, memory, s
     env = {"CLOUD_KEY": SECRET, "OMP_NUM_THREADS": 1}
     with PodPoolCluster(profile="dask", memory=memory, env=env, security=True) as cluster:
         cluster.scale(1)
-        assert seen_by_worker(daemon, cluster.pool) == f"plain 1.5 2 false small {len(SECRET)}"
+        assert first_line_of(daemon, cluster.pool) == f"plain 1.5 2 false small {len(SECRET)}"
         assert Client(pool=cluster.pool).offer()["memory"] == size
         assert cluster.scheduler_address.startswith("tls://")
         shown = repr(cluster) + cluster._repr_html_() + repr(vars(cluster))
@@ -134,7 +129,7 @@ def test_a_form_is_filled_in_and_passed_to_the_cluster(daemon):
     assert options.environment == {"OTHER_KEY": SECRET, "CLOUD_KEY": "typed"}
     assert len(form["environment"].children) == 3
     with PodPoolCluster(parameters=options, n_workers=1) as cluster:
-        assert seen_by_worker(daemon, cluster.pool) == "typed 0.5 4 true large 5"
+        assert first_line_of(daemon, cluster.pool) == "typed 0.5 4 true large 5"
 
 
 def test_with_no_widgets_the_form_is_text(daemon, monkeypatch):

@@ -19,6 +19,12 @@ def local_config(script=SLEEPER, *, settings=None, **pool):
     return {"backend": "local", "pools": {"pool": local_pool(script, **pool)}} | (settings or {})
 
 
+def first_line_of(daemon, pool):
+    """From the log of its one worker, since the daemon's has no output of a pool with variables."""
+    (worker,) = daemon.pool(pool).settle(1)
+    return until(lambda: daemon.get(f"/v1/pools/{pool}/workers/{worker}/logs").text).splitlines()[0]
+
+
 def output_of(daemon, worker, lines=1):
     """Waits for this many lines of the worker's output in the daemon's log."""
 
