@@ -88,10 +88,21 @@ void Fleet::start(const PoolSpec& spec, PoolFacts::Source source) {
     pool = std::make_unique<ReplicasController>(context_, spec, source);
   }
   if (!spec.origin) return;
-  user_pools_.try_emplace(spec.name, context_, *pool, [this, name = spec.name] {
-    ended_.insert(name);
-    sweep_alarm_->ring_by(context_.runtime.now());
-  });
+  user_pools_.try_emplace(spec.name, context_, *pool, [this, &ended = *pool] { on_ended(ended); });
+}
+
+/// From now on it is not found, so why it ended must be known before the sweep.
+void Fleet::on_ended(const PoolController& pool) {
+  const std::string& name = pool.spec().name;
+  ended_.insert(name);
+  sweep_alarm_->ring_by(context_.runtime.now());
+  if (!pool.has_own_record()) return;
+  log::info("pool deleted", {{"pool", name}});
+  const Order& order = pool.spec().origin.value().order;
+  Ending ending = pool.intent().deleting.value_or(Ending());
+  if (ending.at == WallTime()) ending.at = wall_time();
+  ended_pools_.add({name, order.owner, order.key_digest, ending, wall_time()});
+  of_past_pools_[order.profile] += pool.sample().counters;
 }
 
 const PoolSpec* Fleet::configured(std::string_view name) const {
@@ -188,17 +199,8 @@ User Fleet::user(const std::string& name) const {
 
 void Fleet::sweep() {
   for (const std::string& name : std::exchange(ended_, {})) {
-    const PoolController& pool = *pools_.at(name);
-    if (pool.has_own_record()) {
-      log::info("pool deleted", {{"pool", name}});
-      const Order& order = pool.spec().origin.value().order;
-      Ending ending = pool.intent().deleting.value_or(Ending());
-      if (ending.at == WallTime()) ending.at = wall_time();
-      ended_pools_.add({name, order.owner, order.key_digest, ending, wall_time()});
-      of_past_pools_[order.profile] += pool.sample().counters;
-    } else {
-      finder_.look_within(Launches::settling_time);  // Its record may land yet.
-    }
+    // Its record may land yet.
+    if (!pools_.at(name)->has_own_record()) finder_.look_within(Launches::settling_time);
     user_pools_.erase(name);
     pools_.erase(name);
     if (const PoolSpec* waiting = configured(name))

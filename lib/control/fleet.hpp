@@ -60,6 +60,7 @@ class Fleet {
  private:
   void start(const PoolSpec& spec, PoolFacts::Source source);
   void on_found(const std::string& name, Origin origin);
+  void on_ended(const PoolController& pool);
   void sweep();
   [[nodiscard]] std::optional<Refusal> refuse_new_pool(const PoolSpec& spec) const;
   [[nodiscard]] bool shares_a_slug(const std::string& user) const;
