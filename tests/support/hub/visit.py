@@ -13,7 +13,8 @@ from ..browser import start_chromium
 
 # Bokeh gets these over its WebSocket.
 PLOTS = "return window.Bokeh?.documents[0]?.roots().length"
-KERNEL_IS_IDLE = ".jp-Notebook-ExecutionIndicator[data-status=idle]"
+# The notebook's own indicator says "idle" even before there is a kernel.
+KERNEL_IS_IDLE = "//*[@id='jp-main-statusbar']//*[contains(text(), 'ipykernel) | Idle')]"
 
 
 def visit(browser, url, user):
@@ -24,7 +25,7 @@ def visit(browser, url, user):
 
     browser.get(url)
     find("[name=username]").send_keys(user, Keys.ENTER)
-    find(KERNEL_IS_IDLE)
+    wait.until(lambda _: browser.find_elements(By.XPATH, KERNEL_IS_IDLE))
     wait.until(lambda _: not browser.find_elements(By.ID, "jupyterlab-splash"))
     find(".jp-Cell .cm-content").send_keys(Keys.CONTROL, Keys.ENTER)
     find(".jp-OutputArea a[href*='/status']").click()
