@@ -1,6 +1,7 @@
 #include "api/pool_routes.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "api/pool_action.hpp"
 #include "api/pool_json.hpp"
@@ -20,7 +21,7 @@ void show_history(const Call& /*call*/, PoolController& pool, const Respond& res
 }
 
 void show_offer(const Call& /*call*/, PoolController& pool, const Respond& respond) {
-  respond(json_response(offer_json(offer_of(*pool.spec().pod_template))));
+  respond(json_response(offer_json(offer_of(pool.spec().pod_template.json()))));
 }
 
 }  // namespace

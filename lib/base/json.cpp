@@ -53,6 +53,8 @@ Result<Json> parse_json(std::string_view text) {
   }
 }
 
+Json parse_trusted_json(std::string_view text) { return Json::parse(text); }
+
 std::string to_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }

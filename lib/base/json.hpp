@@ -28,6 +28,9 @@ JsonExtent measure_json(std::string_view text);
 /// Parses outside text, refusing more than `max_nesting` levels.
 Result<Json> parse_json(std::string_view text);
 
+/// Parses what `to_text` wrote.
+Json parse_trusted_json(std::string_view text);
+
 /// Serialises without throwing: bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const Json& value, int indent = -1);
 

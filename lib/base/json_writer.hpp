@@ -13,7 +13,7 @@ namespace podpool {
 /// memory of its text, and building one is most of the cost of a status request.
 class JsonWriter {
  public:
-  JsonWriter() { text_.reserve(512); }  // Most statuses fit.
+  JsonWriter() { text_.reserve(1024); }  // Most statuses fit.
 
   JsonWriter& open(char bracket) {
     separate();

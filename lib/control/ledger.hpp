@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -106,7 +106,7 @@ class Ledger {
   Intent committed_;
   Intent staged_;
   std::string version_;
-  std::deque<Waiting> queue_;
+  std::list<Waiting> queue_;  // An empty deque would take 600 bytes of each pool.
   std::vector<Waiting> batch_;
   std::optional<std::string> attempt_;  // The text being written. A retry repeats it exactly.
   std::optional<Trouble> trouble_;

@@ -137,11 +137,10 @@ Json read_pod(const PoolSource& given, const Field& variant, PoolSpec& pool) {
   return pod;
 }
 
-void check_runnable(const PoolSpec& pool, const Field& source, BackendKind backend) {
-  const Json& pod = *pool.pod_template;
+void check_runnable(const Json& pod, PoolMode mode, const Field& source, BackendKind backend) {
   if (backend == BackendKind::kubernetes) return require_images(pod, source);
   const Json& container = worker_container(pod);
-  if (pool.policy.mode == PoolMode::replicas && value_at(container, "/command").empty() &&
+  if (mode == PoolMode::replicas && value_at(container, "/command").empty() &&
       value_at(container, "/args").empty()) {
     source.fail("the local backend has no image to take a command from; give `command` or `args`");
   }
@@ -160,16 +159,16 @@ void read_and_check_pod(const PoolSource& given, const Field& variant, PoolSpec&
           with_drain_hook(std::move(pod), *pool.policy.drain_timeout));
     }
   }
-  set_template(pool, std::move(pod));
-  pool.pod_requests = requests_of(*pool.pod_template);
+  set_template(pool, pod);
+  pool.pod_requests = requests_of(pod);
   const Field source = variant ? variant : field[pod_form_of(field)];
-  check_runnable(pool, source, backend);
+  check_runnable(pod, pool.policy.mode, source, backend);
   if (!pool.selector.matches(pool.pod_labels)) {
     field["selector"].fail(fmt::format(
         "'{}' does not match the labels of the pool's own pods, so they would never be counted",
         pool.selector.text()));
   }
-  if (const auto named = text_at(*pool.pod_template, "/metadata/namespace");
+  if (const auto named = text_at(pod, "/metadata/namespace");
       !named.empty() && named != pool.namespace_name) {
     source.fail(
         fmt::format("names namespace '{}', but the pool is in '{}'", named, pool.namespace_name));
@@ -183,7 +182,7 @@ void read_variants(const PoolSource& given, PoolSpec& pool) {
     field["variants"].fail(fmt::format("must list 1 to {} variants", max_variants));
   }
   std::vector<VariantPolicy> variants;
-  std::vector<std::shared_ptr<const Json>> templates;
+  std::vector<PodTemplate> templates;
   for (const Field& item : items) {
     item.allow_keys({"name", "max", "worker", "template"});
     PoolSpec one = pool;

@@ -29,14 +29,15 @@ void set_template(PoolSpec& pool, Json pod_template) {
   pool.pod_labels = metadata.value("labels", Labels());
   pool.name_prefix = text_at(metadata, "/generateName");
   pool.container = text_at(worker_container(pod_template), "/name");
-  pool.pod_template = std::make_shared<const Json>(std::move(pod_template));
+  pool.pod_template = PodTemplate(pod_template);
 }
 
 Json worker_manifest(const PoolSpec& pool, std::string_view name,
                      const std::optional<std::string>& block_command, std::size_t variant) {
   // A reload may have dropped it while the create waited.
   const bool is_known = variant < pool.variant_templates.size();
-  Json pod = pod_manifest(is_known ? *pool.variant_templates[variant] : *pool.pod_template, name);
+  Json pod =
+      pod_manifest((is_known ? pool.variant_templates[variant] : pool.pod_template).json(), name);
   for (const auto& [key, value] : pool.origin_labels) pod["metadata"]["labels"][key] = value;
   make_owner_unique(pod, pool.namespace_name);
   if (block_command) {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/json.hpp"
 #include "input/selector.hpp"
+#include "pods/pod_template.hpp"
 #include "pool/origin.hpp"
 #include "pool/owner.hpp"
 #include "pool/policy.hpp"
@@ -30,8 +30,8 @@ struct PoolSpec {
   std::string namespace_name;
   Selector selector;
   PoolPolicy policy;
-  std::shared_ptr<const Json> pod_template;  // With variants, that of the first.
-  std::vector<std::shared_ptr<const Json>> variant_templates;
+  PodTemplate pod_template;  // With variants, that of the first.
+  std::vector<PodTemplate> variant_templates;
   Labels pod_labels;
   std::string name_prefix;
   std::string container;

@@ -36,7 +36,7 @@ const PoolSpec* find_captor(const std::vector<PoolSpec>& pools, const PoolSpec& 
   auto templates = newcomer.variant_templates;
   templates.push_back(newcomer.pod_template);
   for (const auto& pod : templates) {
-    const Labels labels = pod->at("metadata").value("labels", Labels());
+    const Labels labels = pod.json().at("metadata").value("labels", Labels());
     const auto captor = std::ranges::find_if(pools, [&](const PoolSpec& pool) {
       return pool.namespace_name == newcomer.namespace_name && pool.selector.matches(labels) &&
              pool.selector != default_selector(pool.name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "base/time.hpp"
 
@@ -29,13 +29,14 @@ class History {
     }
     points_.push_back(point);
     // The last point from before the span says how the span began.
-    while (points_.size() > 1 && points_[1].since <= point.since - span) points_.pop_front();
+    while (points_.size() > 1 && points_[1].since <= point.since - span)
+      points_.erase(points_.begin());
   }
 
-  [[nodiscard]] const std::deque<Point>& points() const { return points_; }
+  [[nodiscard]] const std::vector<Point>& points() const { return points_; }
 
  private:
-  std::deque<Point> points_;
+  std::vector<Point> points_;
 };
 
 }  // namespace podpool

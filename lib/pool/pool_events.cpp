@@ -199,7 +199,7 @@ Milestones PoolState::note_departure(const Worker& worker, const Moment& at) {
 }
 
 void PoolState::note_failure(const Worker& worker, const Failure& failure, Instant now) {
-  failures_.push_front(failure);
+  failures_.insert(failures_.begin(), failure);
   // A kubelet evicts those that use too much, and so will it their replacements.
   const bool may_recur = !worker.pod.disrupted || worker.pod.reason == "Evicted";
   if (may_recur && !worker.outdated && listed()) {

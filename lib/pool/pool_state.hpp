@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -126,7 +125,7 @@ class PoolState {
   /// The last pod whose create was refused for what the pod is.
   [[nodiscard]] const std::string& last_denied() const { return last_denied_; }
   /// The last few, newest first.
-  [[nodiscard]] const std::deque<Failure>& failures() const { return failures_; }
+  [[nodiscard]] const std::vector<Failure>& failures() const { return failures_; }
 
  protected:
   /// Sets what follows from a worker's pod, the pool's own settings and `latest_`.
@@ -168,7 +167,7 @@ class PoolState {
   Pacer deletes_{5s};
   std::optional<Trouble> release_trouble_;
   int releases_in_flight_ = 0;
-  std::deque<Failure> failures_;
+  std::vector<Failure> failures_;
   FailureStreak streak_;
   CauseLookup cause_lookup_;
   std::string last_denied_;

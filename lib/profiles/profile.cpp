@@ -54,7 +54,7 @@ void refuse_shell_text(const Field& field, const PoolSpec& pool) {
   auto templates = pool.variant_templates;
   templates.push_back(pool.pod_template);
   for (const auto& pod : templates) {
-    const std::string found = placeholder_in_shell_text(*pod);
+    const std::string found = placeholder_in_shell_text(pod.json());
     if (!found.empty()) field.fail(fmt::format("{} {}", found, shell_text_remedy));
   }
 }

@@ -31,10 +31,10 @@ std::vector<std::string> dask_worker_args(std::string scheduler, std::string_vie
 }
 
 void bracket_dask_host(PoolSpec& pool) {
-  Json pod_template = *pool.pod_template;
+  Json pod_template = pool.pod_template.json();
   auto& args = worker_container(pod_template).at("args").get_ref<Json::array_t&>();
   std::ranges::replace(args, Json("$(POD_IP)"), Json("[$(POD_IP)]"));
-  pool.pod_template = std::make_shared<const Json>(std::move(pod_template));
+  pool.pod_template = PodTemplate(pod_template);
 }
 
 }  // namespace podpool

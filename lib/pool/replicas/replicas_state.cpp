@@ -134,9 +134,7 @@ Departure::Vacancy ReplicasState::vacancy_now() const {
 }
 
 void ReplicasState::advance(const Moment& at) {
-  while (!higher_targets_.empty() && higher_targets_.front().until <= at.now) {
-    higher_targets_.pop_front();
-  }
+  std::erase_if(higher_targets_, [&](const HigherTarget& held) { return held.until <= at.now; });
   PoolState::advance(at);
   // A copy, because a lack reviews every worker.
   for (const Worker* worker : Roster::Queue(replicas_.stuck())) {

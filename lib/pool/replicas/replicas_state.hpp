@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "pool/intent.hpp"
 #include "pool/pool_state.hpp"
@@ -89,9 +89,9 @@ class ReplicasState final : public PoolState {
   std::vector<VariantRoom> rooms_;
   std::size_t best_found_ = max_variants;  // The best variant that is known to have room.
   std::string probe_;
-  std::set<std::string> with_leave_;         // The pods that the last Intent had leaving.
-  std::deque<HigherTarget> higher_targets_;  // Falling, so the first is the highest.
-  int wanted_ = 0;                           // As stored; `min` and `max` may have changed since.
+  std::set<std::string> with_leave_;          // The pods that the last Intent had leaving.
+  std::vector<HigherTarget> higher_targets_;  // Falling, so the first is the highest.
+  int wanted_ = 0;                            // As stored; `min` and `max` may have changed since.
   int target_ = 0;
   bool started_ = false;
 };

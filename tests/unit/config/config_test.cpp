@@ -30,7 +30,7 @@ std::string pool_with(const std::string& lines) { return "pools:\n  a:\n    max:
 Json template_of(const std::string& lines) {
   const auto config = config_of(pool_with(lines));
   if (!config) throw std::runtime_error(config.error().message);
-  return *config->pools.at(0).pod_template;
+  return config->pools.at(0).pod_template.json();
 }
 
 Json yaml(const std::string& text) {
@@ -194,7 +194,7 @@ TEST(DaskVariables, DefineOnePoolWithTodaysCommand) {
       pool.name + " " + pool.namespace_name + " " + pool.selector.text() + " " + pool.name_prefix,
       "dask dask app=dask,component=worker dask-worker-");
   EXPECT_EQ(pool.policy.max, 100);
-  const Json& container = worker_container(*pool.pod_template);
+  const Json container = worker_container(pool.pod_template.json());
   EXPECT_EQ(container["image"], "daskdev/dask:latest");
   EXPECT_EQ(container["resources"], yaml("limits: {cpu: '1', memory: 2G}"));
   EXPECT_EQ(container["args"],

@@ -62,7 +62,7 @@ TEST(Profile, AValueStaysTextInsideItsString) {
                env: {X: "<{{x}}>"}, annotations: {x: "{{x}}"}})x");
   const std::string value = R"x(", "privileged": true} $(POD_IP) $$ {{n}} $)x";
   const auto pool = spec_for_order(*config, "mine", {"p", "ann", {{"x", value}}});
-  const Json& container = worker_container(*pool->pod_template);
+  const Json container = worker_container(pool->pod_template.json());
   std::vector<std::string> args;
   for (const Json& word : container["args"]) {
     args.push_back(expand_variables(text_at(word, ""), {{"POD_NAME", "pod"}, {"POD_IP", "ip"}}));
@@ -70,7 +70,7 @@ TEST(Profile, AValueStaysTextInsideItsString) {
   EXPECT_THAT(args, testing::ElementsAre(value, "-t2", "2", "1.10", "pod"));
   EXPECT_EQ(expand_variables(text_at(container, "/env/2/value"), {{"POD_IP", "ip"}}),
             "<" + value + ">");
-  EXPECT_EQ(text_at(*pool->pod_template, "/metadata/annotations/x"), value);
+  EXPECT_EQ(text_at(pool->pod_template.json(), "/metadata/annotations/x"), value);
   EXPECT_EQ(pool->pod_requests[Resource::gpu], 2);
 }
 
