@@ -45,6 +45,7 @@ find_package(yaml-cpp REQUIRED)
 # Debian 12's RE2 comes with no CMake package.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+add_compile_options(-pthread)  # RE2 adds it, and a precompiled header needs it everywhere or nowhere.
 # Static, and with unused code dropped, only its tar is linked. The shared one loads a dozen others.
 find_library(LIBARCHIVE libarchive.a REQUIRED)
 add_link_options(LINKER:--gc-sections)

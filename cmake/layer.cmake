@@ -1,3 +1,14 @@
+# Nearly every layer includes these, and parsing them is a sixth of its time.
+file(CONFIGURE OUTPUT library_headers.cpp CONTENT "")
+add_library(library_headers OBJECT ${PROJECT_BINARY_DIR}/library_headers.cpp)
+target_link_libraries(library_headers PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+target_precompile_headers(library_headers PRIVATE <algorithm> <chrono> <deque> <filesystem>
+                          <functional> <map> <ranges> <set> <variant> <boost/system/result.hpp>
+                          <fmt/format.h> <nlohmann/json.hpp>)
+# Or ccache could not tell that it is unchanged.
+target_compile_options(library_headers PRIVATE
+                       "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
 # podpool_layer(FOLDERS DEPENDENCY...): makes the folders a static library, named podpool_FOLDER
 # for the first, with `_` for `/`. Its include root holds links to its own headers and no others, so
 # a file can include only its own layer and those that the layer depends on.
@@ -22,6 +33,7 @@ function(podpool_layer folders)
   set(scope PUBLIC)
   if(sources)
     add_library(podpool_${name} STATIC ${sources})
+    target_precompile_headers(podpool_${name} REUSE_FROM library_headers)
   else()
     add_library(podpool_${name} INTERFACE)
     set(scope INTERFACE)

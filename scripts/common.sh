@@ -39,6 +39,7 @@ build_in() {
   read -ra options <<<"$2"
   need_build_packages
   export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 # So that checkouts share a cache.
+  export CCACHE_SLOPPINESS=pch_defines,time_macros # Which a precompiled header needs.
   say "Building ${*:3} in $dir/"
   # A folder that was configured by hand keeps its own generator and compiler.
   [[ -f $dir/CMakeCache.txt ]] || cmake -B "$dir" -G Ninja --log-level=WARNING "${options[@]}" \
@@ -47,6 +48,14 @@ build_in() {
 }
 
 build() { build_in build -DCMAKE_CXX_COMPILER=clang++-19 "$@"; }
+
+# Puts a podpool on PATH. A first look does not wait for the optimiser, which doubles the time.
+build_for_demo() {
+  local dir=build-quick type=None
+  [[ ! -f build/CMakeCache.txt ]] || dir=build type=Release
+  build_in "$dir" "-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=$type" podpool
+  export PATH=$PWD/$dir:$PATH
+}
 
 # Prints why the test cluster cannot run here, or nothing if it can.
 why_no_cluster() {

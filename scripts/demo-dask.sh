@@ -3,9 +3,9 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-build podpool
+build_for_demo
 need_conda dask python=3.12 distributed
-export PATH=$PWD/build:$PATH PYTHONPATH=$PWD/python
+export PYTHONPATH=$PWD/python
 unset PODPOOL_TOKEN PODPOOL_TOKEN_FILE PODPOOL_POOL
 
 work=$(mktemp -d)

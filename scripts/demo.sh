@@ -7,8 +7,7 @@ source scripts/common.sh
 (($# == 0)) || die "there is no demo '$1'; there is the plain one, and dask"
 
 need_packages curl jq
-build podpool
-export PATH=$PWD/build:$PATH
+build_for_demo
 
 show() {
   printf '\n$ %s\n' "$*"

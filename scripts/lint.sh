@@ -33,7 +33,8 @@ mypy --strict --config-file python/pyproject.toml python/podpool scripts/*.py te
 say "clang-tidy"
 # Only for its compile_commands.json, which must have an entry for each file.
 need_build_packages
-cmake -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_UNITY_BUILD=OFF
+cmake -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+  -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 batch() { files "$@" | sort -rz | xargs -0 echo; } # The first lends its compiler flags to the rest.
 if (($#)); then
   printf '%s\n' "$@"
