@@ -4,6 +4,7 @@ set(yaml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 podpool_layer(base Boost::headers fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog
               Threads::Threads)
 podpool_layer(input podpool_base ${yaml})
+podpool_layer(crypto podpool_base OpenSSL::Crypto)
 
 # Decisions, which can reach no I/O.
 podpool_layer(pool podpool_base)
@@ -22,7 +23,7 @@ podpool_layer(control podpool_pool_replicas podpool_pool_blocks podpool_profiles
 
 # I/O, which can reach no controller.
 podpool_layer(io podpool_base OpenSSL::SSL)
-podpool_layer(net podpool_io Boost::url)
+podpool_layer(net podpool_io podpool_crypto Boost::url)
 podpool_layer(kube podpool_net podpool_pods podpool_ports simdjson::simdjson)
 podpool_layer(backend/kubernetes podpool_kube podpool_backend)
 podpool_layer(backend/local podpool_io podpool_ports podpool_pods)

@@ -28,7 +28,7 @@ void AccessControl::configure(const Config& config) {
   tokens_.clear();
   for (const TokenSpec& spec : config.auth.tokens) {
     if (const auto token = read_token_file(spec.file)) {
-      tokens_.push_back({net::sha256(*token), {spec.pools, spec.read_only, spec.user, spec.logs}});
+      tokens_.push_back({sha256(*token), {spec.pools, spec.read_only, spec.user, spec.logs}});
     } else {
       log::warn("a token is out of use", {{"error", token.error().message}});
     }
@@ -47,10 +47,10 @@ Result<Identity, net::Response> AccessControl::identify(const net::Headers& head
   }
   // Digests have one length, so the time of the comparison gives nothing away.
   const std::string_view text = trim(header.substr(scheme.size()));
-  const net::Digest presented = net::sha256(text);
+  const Digest presented = sha256(text);
   Identity identity;
   for (const Token& token : tokens_) {
-    if (net::same_digest(token.digest, presented)) identity.grants.push_back(token.grant);
+    if (same_digest(token.digest, presented)) identity.grants.push_back(token.grant);
   }
   if (!identity.grants.empty()) return identity;
   if (!hub_.could_know(text) && !(may_have_keys_ && is_valid_key(text))) {

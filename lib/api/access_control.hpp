@@ -7,7 +7,7 @@
 #include "api/hub_users.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
-#include "net/crypto.hpp"
+#include "crypto/crypto.hpp"
 #include "net/message.hpp"
 
 namespace podpool::api {
@@ -54,7 +54,7 @@ class AccessControl {
 
  private:
   struct Token {
-    net::Digest digest;
+    Digest digest;
     Grant grant;
   };
 

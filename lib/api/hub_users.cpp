@@ -77,7 +77,7 @@ Async<HubUsers::Answer> HubUsers::user_of(std::string token, std::string peer,
   const std::shared_ptr<Hub> hub = hub_;
   if (!hub) co_return std::optional<User>();
   hub->make_room();
-  std::shared_ptr<Question>& known = hub->questions[net::sha256(token)];
+  std::shared_ptr<Question>& known = hub->questions[sha256(token)];
   const bool is_new = !known || known->good_until <= real_now();
   // Should the asker be cancelled, the question lapses.
   if (is_new) {
@@ -108,7 +108,7 @@ std::optional<std::string> HubUsers::token_to_refresh(const std::string& user) c
   if (!hub_) return std::nullopt;
   const auto token = hub_->tokens.find(user);
   if (token == hub_->tokens.end() || token->second.empty()) return std::nullopt;
-  const auto asked = hub_->questions.find(net::sha256(token->second));
+  const auto asked = hub_->questions.find(sha256(token->second));
   const bool is_fresh = asked != hub_->questions.end() && real_now() < asked->second->good_until;
   return is_fresh ? std::nullopt : std::optional(token->second);
 }

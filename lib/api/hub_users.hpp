@@ -8,7 +8,7 @@
 #include "base/fair_queue.hpp"
 #include "base/result.hpp"
 #include "budget/call_limiter.hpp"
-#include "net/crypto.hpp"
+#include "crypto/crypto.hpp"
 #include "net/http_client.hpp"
 
 namespace podpool::api {
@@ -47,7 +47,7 @@ class HubUsers {
   /// A reload may replace it while a question is open.
   struct Hub {
     std::shared_ptr<net::HttpClient> client;
-    std::map<net::Digest, std::shared_ptr<Question>> questions;
+    std::map<Digest, std::shared_ptr<Question>> questions;
     std::map<std::string, std::string> tokens;  // By user.
     bool is_failing = false;
 

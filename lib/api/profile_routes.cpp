@@ -65,8 +65,6 @@ struct PoolRequest {
   Secrets secrets;
 };
 
-std::string digest_of(std::string_view text) { return net::to_hex(net::sha256(text)); }
-
 PoolRequest read_pool_request(const Call& call) {
   const Document document = read_body(call.body);
   const Field body = document.root();
@@ -79,7 +77,7 @@ PoolRequest read_pool_request(const Call& call) {
   const std::string key = body["key"].text_or("");
   if (body["key"] && !is_valid_key(key))
     body["key"].fail("must be 16 to 256 printable ASCII characters, without spaces");
-  if (body["key"]) order.key_digest = digest_of(key);
+  if (body["key"]) order.key_digest = hex_digest_of(key);
 
   const Profile* profile = call.services->instance.spec().profile(order.profile);
   const Parameter* env = profile == nullptr ? nullptr : profile->env_parameter();
@@ -99,7 +97,7 @@ PoolRequest read_pool_request(const Call& call) {
   const Json whole = secrets.variables.empty()
                          ? Json(secrets.files)
                          : Json::array({secrets.files, secrets.variables, salt});
-  if (!secrets.empty()) order.secrets_digest = digest_of(to_text(whole));
+  if (!secrets.empty()) order.secrets_digest = hex_digest_of(to_text(whole));
   return request;
 }
 

@@ -16,7 +16,7 @@ Grant grant_for_key(const std::string& pool, const std::string& owner, std::stri
 
 std::optional<UnknownTokens::Verdict> UnknownTokens::judge_as_key(const std::string& token,
                                                                   const std::string& pool) const {
-  const std::string digest = net::to_hex(net::sha256(token));
+  const std::string digest = hex_digest_of(token);
   const Fleet::Pools& pools = instance_.pools();
   const auto has_key = [&](const auto& entry) {
     const auto& origin = entry.second->spec().origin;

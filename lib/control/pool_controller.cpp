@@ -6,7 +6,6 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "budget/report.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"
 #include "pool/replicas/requests.hpp"
@@ -23,19 +22,15 @@ PoolController::PoolController(PoolContext& context, PoolSpec spec, PoolFacts::S
     : context_(context),
       spec_(std::move(spec)),
       state_(std::move(state)),
-      reader_(context.backend.open_reader(spec_)),
-      writer_(context.backend.open_writer(spec_)),
       store_(context.backend.open_store(spec_)),
       reporter_(spec_.name, context.backend.open_events(spec_)),
       ledger_(context.runtime, *store_, *this),
       pass_alarm_(context.runtime.make_alarm([this] { run_pass(); })),
-      account_(context.enforcer, owner_of(spec_), spec_.name, [this] { mark_dirty(); }),
-      outages_(context.runtime, context.stalls,
-               [this] { return !started_ || watch_trouble_ || context_.lack_of_authority(); }),
-      source_(source) {
-  account_.set_terms(context_.enforcer.budget().terms_of(spec_.user));
-  open_feed();
-}
+      pods_(context, spec_, *state_, reporter_, *this),
+      outages_(
+          context.runtime, context.stalls,
+          [this] { return !started_ || pods_.watch_trouble() || context_.lack_of_authority(); }),
+      source_(source) {}
 
 void PoolController::turn_callers_away() {
   ledger_.fail_all({.message = "this replica stopped running the pool"});
@@ -46,11 +41,7 @@ bool PoolController::reconfigure(const PoolSpec& spec) {
       spec.policy.mode != spec_.policy.mode) {
     return false;
   }
-  const bool other_container = spec.container != spec_.container;
-  spec_ = spec;
-  account_.set_terms(context_.enforcer.budget().terms_of(spec_.user));
-  if (other_container) open_feed();
-  state_->set_policy(spec_.policy, context_.runtime.now());
+  pods_.reconfigure(std::exchange(spec_, spec).container);
   mark_dirty();
   return true;
 }
@@ -61,8 +52,7 @@ void PoolController::note_outage() {
 }
 
 void PoolController::end() {
-  if (state_->listed() && !state_->roster().has_pods() && state_->launches().size() == 0)
-    feed_->on_pool_ended();
+  pods_.end();
   ended_ = true;
 }
 
@@ -92,7 +82,7 @@ PoolFacts PoolController::facts() const {
 }
 
 bool PoolController::awaits_the_cluster() const {
-  return phase() == PoolPhase::starting && !ledger_.hold() && !watch_trouble_;
+  return phase() == PoolPhase::starting && !ledger_.hold() && !pods_.watch_trouble();
 }
 
 PoolStatus PoolController::status() const {
@@ -117,76 +107,26 @@ std::optional<Refusal> PoolController::refusal() const {
     if (reason != EndReason::deleted) message = joined(message, describe(reason));
     return Refusal{Refusal::Kind::conflict, std::move(message), intent().deleting};
   }
-  if (current != PoolPhase::starting || !watch_trouble_) return std::nullopt;
-  return Refusal{Refusal::Kind::unavailable, watch_trouble_->message};
+  if (current != PoolPhase::starting || !pods_.watch_trouble()) return std::nullopt;
+  return Refusal{Refusal::Kind::unavailable, pods_.watch_trouble()->message};
 }
 
 Health PoolController::health() const {
-  Health health{.hold = lack_of_authority(), .watch = watch_trouble_, .store = ledger_.trouble()};
+  Health health{
+      .hold = lack_of_authority(), .watch = pods_.watch_trouble(), .store = ledger_.trouble()};
   if (!health.hold) health.hold = ledger_.hold();
-  if (!health.hold && !state_->view_is_whole()) health.hold = watch_trouble_;
+  if (!health.hold && !state_->view_is_whole()) health.hold = pods_.watch_trouble();
   if (!health.hold && !started_) health.hold = Trouble{Reason::starting, "the pool is starting"};
   return health;
 }
 
-bool PoolController::writing() const {
-  return state_->creates().in_flight() + state_->deletes().in_flight() > 0 || ledger_.writing() ||
-         !state_->launches().uncertain().empty();
-}
+bool PoolController::writing() const { return pods_.writing() || ledger_.writing(); }
+
+Instant PoolController::empty_from() const { return pods_.empty_from(); }
 
 PoolSample PoolController::sample() const {
-  const Instant now = context_.runtime.now();
-  return {spec_.name, status(), spec_.policy.max, now - watch_heard_at_.value_or(now),
+  return {spec_.name, status(), spec_.policy.max, pods_.watch_age(context_.runtime.now()),
           reporter_.counters()};
-}
-
-void PoolController::on_list_started() { state_->on_list_started(context_.runtime.now()); }
-
-void PoolController::on_list_page(std::vector<Pod> pods) {
-  for (Pod& pod : pods)
-    reporter_.on_milestones(state_->on_pod_listed(std::move(pod), context_.moment()));
-  mark_dirty();
-}
-
-void PoolController::on_list_finished() {
-  state_->on_list_finished(context_.moment());
-  start_when_ready();
-  mark_dirty();
-}
-
-void PoolController::on_pod_changed(Pod pod) {
-  if (state_->launches().contains(pod.name))
-    expected_.learn(pod.template_hash, pod.requests, context_.runtime.now());
-  reporter_.on_milestones(state_->on_pod_changed(std::move(pod), context_.moment()));
-  heard_from_watch();
-}
-
-void PoolController::on_pod_gone(Pod pod) {
-  reporter_.on_milestones(state_->on_pod_gone(std::move(pod), context_.moment()));
-  heard_from_watch();
-}
-
-void PoolController::on_watch_opened() {
-  if (watch_heard_at_) reporter_.on_watch_restarted();
-  if (watch_trouble_) log::info("watching pods again", {{"pool", spec_.name}});
-  if (watch_trouble_) outages_.note();
-  watch_trouble_.reset();
-  watch_heard_at_ = context_.runtime.now();
-  mark_dirty();
-}
-
-void PoolController::on_watch_failed(const Trouble& trouble) {
-  if (!watch_trouble_ || watch_trouble_->message != trouble.message) {
-    log::warn("cannot watch pods", {{"pool", spec_.name}, {"error", trouble.message}});
-  }
-  watch_trouble_ = trouble;
-  if (!watch_heard_at_) watch_heard_at_ = context_.runtime.now();
-  mark_dirty();
-}
-
-void PoolController::heard_from_watch() {
-  if (watch_heard_at_) watch_heard_at_ = context_.runtime.now();
-  mark_dirty();
 }
 
 std::optional<Trouble> PoolController::lack_of_authority() const {
@@ -200,6 +140,19 @@ std::optional<Trouble> PoolController::lack_of_authority() const {
 
 bool PoolController::may_act() const {
   return podpool::may_act(phase()) && !context_.lack_of_authority();
+}
+
+bool PoolController::may_create(const Plan::Create& create) const {
+  return phase() == PoolPhase::active && still_wanted(create);
+}
+
+bool PoolController::may_delete(const Worker& victim) const {
+  return phase() == PoolPhase::deleting || still_wanted(victim);
+}
+
+void PoolController::fill_in(const Plan::Create& create, PodWriter::Creation& creation) const {
+  if (!create.block_id.empty())
+    creation.block_command = intent().blocks.at(create.block_id).command;
 }
 
 void PoolController::tidy(Intent& intent) {
@@ -232,11 +185,6 @@ void PoolController::on_committed() {
 
 void PoolController::note_record() {
   if (spec_.origin && has_own_record()) source_ = PoolFacts::Source::record;
-}
-
-void PoolController::open_feed() {
-  feed_.reset();
-  feed_ = context_.backend.open_feed(spec_, *this);
 }
 
 void PoolController::start_when_ready() {
@@ -276,7 +224,7 @@ void PoolController::run_pass() {
   if (std::exchange(was_working_, is_working()) || was_working_) idle_timer_.renew();
   // While a name is in dispute, the pods that it selects may be another's.
   const bool has_its_name = is_shown(phase()) && phase() != PoolPhase::waiting_for_name;
-  usage_.set(has_its_name ? state_->roster().requested_on_nodes() : Resources());
+  pods_.count_usage(has_its_name);
   report_to_budget();
   if (may_act()) act(now);
   if (after_pass_) after_pass_();
@@ -296,40 +244,23 @@ void PoolController::act(Instant now) {
   }
   Plan plan = current == PoolPhase::deleting ? plan_removal(*state_, now) : this->plan(now);
   if (current != PoolPhase::active) plan.creates.clear();
-  carry_out(plan);
+  pods_.carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
-  if (current == PoolPhase::active) review_expected_requests(now);
+  if (current == PoolPhase::active && wish().useful > state_->committed())
+    pods_.review_expected_requests(now);
   watch_for_stops();
-  look_up_cause(now);
+  pods_.look_up_cause(now);
   pass_alarm_->ring_by(plan.next_pass);
+}
+
+void PoolController::report_to_budget() {
+  pods_.report_to_budget(phase(), started_ ? wish() : Wish());
 }
 
 void PoolController::watch_for_stops() {
   if (stopped_workers_ || spec_.policy.mode != PoolMode::replicas) return;
-  if (spec_.policy.drain_timeout) stopped_workers_.emplace(context_, spec_, *state_, *writer_);
-}
-
-void PoolController::report_to_budget() {
-  // Pods that we may not even see are not waited for.
-  if (!state_->listed() && (!watch_trouble_ || is_transient(watch_trouble_->reason))) {
-    if (watch_trouble_) context_.enforcer.on_cannot_count(watch_trouble_->message);
-    return;
-  }
-  const Instant now = context_.runtime.now();
-  const PoolPhase current = phase();
-  BudgetReport report =
-      budget_report_of(*state_, current, started_ ? wish() : Wish(), expected_, now);
-  // Before the first answer, its share could take more from others than it will be able to use.
-  if (current == PoolPhase::active && report.wish.useful > report.pods &&
-      context_.enforcer.budget().limits_requests()) {
-    report.is_guess = !expected_.was_ever_asked(state_->next_variant(now));
-  }
-  Allowance allowance = account_.report(report);
-  if (current == PoolPhase::revoked) {
-    allowance = {.kind = Allowance::Kind::decided, .share = 0, .new_pods = 0};
-    allowance.places_owed.resize(static_cast<std::size_t>(std::max(0, report.counted)));
-  }
-  state_->set_allowance(std::move(allowance));
+  if (spec_.policy.drain_timeout)
+    stopped_workers_.emplace(context_, spec_, *state_, pods_.writer());
 }
 
 }  // namespace podpool

@@ -6,10 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "budget/expected_requests.hpp"
 #include "control/ledger.hpp"
-#include "control/pool_context.hpp"
-#include "control/pool_reporter.hpp"
+#include "control/pod_set.hpp"
 #include "control/pool_requests.hpp"
 #include "control/stopped_workers.hpp"
 #include "pods/pool_spec.hpp"
@@ -21,10 +19,10 @@
 
 namespace podpool {
 
-/// Runs one pool: feeds events to its state, and carries out its plans. A subclass for each mode
+/// Runs one pool: joins its stored state to its pods, and runs its passes. A subclass for each mode
 /// takes the requests and plans. It does no I/O itself, so the same code runs on a cluster, on
 /// processes and in simulation.
-class PoolController : private PodListener, private Ledger::Client {
+class PoolController : private PodSet::Client, private Ledger::Client {
  public:
   PoolController(const PoolController&) = delete;
   PoolController& operator=(const PoolController&) = delete;
@@ -45,7 +43,7 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] const Intent& intent() const { return ledger_.committed(); }
   [[nodiscard]] const History& history() const { return history_; }
   /// Its callbacks are dropped if the pool ends first.
-  [[nodiscard]] PodReader& reader() { return *reader_; }
+  [[nodiscard]] PodReader& reader() { return pods_.reader(); }
   [[nodiscard]] Health health() const;
   [[nodiscard]] PoolStatus status() const;
   /// Why a request is not even worth waiting with.
@@ -57,6 +55,8 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] bool awaits_the_cluster() const;
   /// Some write may yet land.
   [[nodiscard]] bool writing() const;
+  /// When it is certain that nothing but its record and secrets is left: `never` until then.
+  [[nodiscard]] Instant empty_from() const;
 
   [[nodiscard]] PoolSample sample() const;
 
@@ -110,13 +110,13 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] PoolState& mutable_state() { return *state_; }
 
  private:
-  void on_list_started() override;
-  void on_list_page(std::vector<Pod> pods) override;
-  void on_list_finished() override;
-  void on_pod_changed(Pod pod) override;
-  void on_pod_gone(Pod pod) override;
-  void on_watch_opened() override;
-  void on_watch_failed(const Trouble& trouble) override;
+  void run_pass_by(Instant when) override { pass_alarm_->ring_by(when); }
+  void on_listed() override { start_when_ready(); }
+  void on_watch_restored() override { outages_.note(); }
+  [[nodiscard]] bool may_act() const override;
+  [[nodiscard]] bool may_create(const Plan::Create& create) const override;
+  [[nodiscard]] bool may_delete(const Worker& victim) const override;
+  void fill_in(const Plan::Create& create, PodWriter::Creation& creation) const override;
 
   [[nodiscard]] std::optional<Trouble> lack_of_authority() const override;
   void tidy(Intent& intent) override;
@@ -127,49 +127,27 @@ class PoolController : private PodListener, private Ledger::Client {
   [[nodiscard]] PoolFacts facts() const;
   [[nodiscard]] PoolFacts::Record record() const;
   void note_record();
-  void open_feed();
   void start_when_ready();
-  void heard_from_watch();
   void run_pass();
   void act(Instant now);
   void watch_for_stops();
   void report_to_budget();
-  [[nodiscard]] bool is_wanting_pods() const { return wish().useful > state_->committed(); }
-
-  // These are in pool_calls.cpp.
-  void carry_out(Plan& plan);
-  void look_up_cause(Instant now);
-  void review_expected_requests(Instant now);
-  void dry_run(std::size_t variant, std::function<void(const Result<Resources, Trouble>&)> done);
-  void create_within_budget(PodWriter::Creation creation, Permit permit, OnWritten done);
-  void send_lookup();
-  void send_create(Plan::Create create);
-  void send_release(const Worker& worker);
-  void send_delete(const Plan::Delete& deletion);
-  [[nodiscard]] bool may_act() const;
 
   PoolContext& context_;
   PoolSpec spec_;
   std::unique_ptr<PoolState> state_;
-  std::unique_ptr<PodFeed> feed_;
-  std::unique_ptr<PodReader> reader_;
-  std::unique_ptr<PodWriter> writer_;
   std::unique_ptr<StateStore> store_;
   PoolReporter reporter_;
   Ledger ledger_;
   History history_;
   std::unique_ptr<Alarm> pass_alarm_;
-  BudgetEnforcer::Account account_;
-  ExpectedRequests expected_{spec_};
-  UsageMeter::Account usage_{context_.usage, usage_key_of(spec_)};
+  PodSet pods_;
   std::optional<StoppedWorkers> stopped_workers_;  // Once some pod may have the drain hook.
   Outages outages_;
   SilenceTimer idle_timer_{outages_};
   bool was_working_ = false;  // At the last pass.
   std::function<void()> after_pass_;
-  std::optional<Trouble> watch_trouble_;
-  std::optional<Instant> watch_heard_at_;  // Unset for a backend that has no watch to go stale.
-  Instant own_change_after_;               // `never` while one is under way.
+  Instant own_change_after_;  // `never` while one is under way.
   std::size_t stored_bytes_ = 0;
   PoolFacts::Source source_;
   bool started_ = false;

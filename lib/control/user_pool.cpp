@@ -162,12 +162,8 @@ void UserPool::store(std::function<bool(Intent&)> change) {
 }
 
 Instant UserPool::erase(Instant now) {
-  const PoolState& state = pool_.state();
-  if (!state.view_is_whole() || state.roster().has_pods() || state.launches().size() > 0 ||
-      state.creates().in_flight() > 0 || !claims_.empty() || !may_write()) {
-    return never;
-  }
-  if (now < state.doubt_ends_at()) return state.doubt_ends_at();
+  if (!claims_.empty() || !may_write()) return never;
+  if (now < pool_.empty_from()) return pool_.empty_from();
   if (!pool_.ledger().at_rest()) return now + 100ms;
   if (secrets_ == SecretsAre::absent && !pool_.ledger().has_stored()) {
     finish();

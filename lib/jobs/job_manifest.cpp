@@ -8,9 +8,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "crypto/crypto.hpp"
 #include "input/names.hpp"
 #include "jobs/volcano_index.hpp"
-#include "net/crypto.hpp"
 #include "pods/pod_builder.hpp"
 
 namespace podpool::jobs {
@@ -25,7 +25,7 @@ constexpr Quantity cpu_reserve{100};
 constexpr Quantity memory_reserve{1'000'000'000'000};
 constexpr Quantity default_shm_size{1024 * milli_per_mebibyte};
 
-std::string hash_of(std::string_view text) { return net::to_hex(net::sha256(text)); }
+std::string hash_of(std::string_view text) { return to_hex(sha256(text)); }
 
 std::int64_t whole_seconds(Duration span) {
   return std::chrono::ceil<std::chrono::seconds>(span).count();

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "crypto/crypto.hpp"
 #include "input/document.hpp"
 #include "kube/proxy_variables.hpp"
-#include "net/crypto.hpp"
 
 namespace podpool::kube {
 namespace {
@@ -41,7 +41,7 @@ std::string read_pem(const Field& entry, const std::string& key) {
   const Field data = entry[key + "-data"];
   if (is_set(file) && is_set(data)) data.fail(fmt::format("cannot be combined with {}", key));
   if (is_set(file)) return file.value_of(read_file(file.path()));
-  const auto pem = net::base64_decode(data.text_or(""));
+  const auto pem = base64_decode(data.text_or(""));
   if (!pem) data.fail("is not valid base64");
   return *pem;
 }
@@ -70,7 +70,7 @@ Json cluster_info(const Field& cluster, const net::Endpoint& endpoint) {
     if (cluster[key]) info[key] = cluster[key].json();
   }
   if (!endpoint.tls.ca_pem.empty()) {
-    info["certificate-authority-data"] = net::base64_encode(endpoint.tls.ca_pem);
+    info["certificate-authority-data"] = base64_encode(endpoint.tls.ca_pem);
   }
   for (const Field& extension : cluster["extensions"].items()) {
     if (extension["name"].text_or("") == "client.authentication.k8s.io/exec") {
@@ -128,7 +128,7 @@ void read_user(const Field& user, const Field& cluster, const Environment& envir
     access.authorization = "Bearer " + std::string(trim(user["token"].text()));
   } else if (is_set(user["username"])) {
     access.authorization =
-        "Basic " + net::base64_encode(user["username"].text() + ":" + user["password"].text_or(""));
+        "Basic " + base64_encode(user["username"].text() + ":" + user["password"].text_or(""));
   }
   if (user["exec"] && access.authorization.empty() && tls.cert_pem.empty()) {
     access.plugin = read_plugin(user["exec"], cluster_info(cluster, access.endpoint), environment);

@@ -7,7 +7,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
-#include "net/crypto.hpp"
+#include "crypto/crypto.hpp"
 
 namespace podpool::net {
 namespace {

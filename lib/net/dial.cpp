@@ -6,8 +6,8 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
+#include "crypto/crypto.hpp"
 #include "io/pending.hpp"
-#include "net/crypto.hpp"
 
 namespace podpool::net {
 namespace {

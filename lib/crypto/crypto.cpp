@@ -1,15 +1,14 @@
-#include "net/crypto.hpp"
+#include "crypto/crypto.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <cctype>
 
-namespace podpool::net {
+namespace podpool {
 namespace {
 
 const unsigned char* bytes(std::string_view text) {
@@ -27,7 +26,13 @@ Digest sha256(std::string_view data) {
   return digest;
 }
 
-std::string to_hex(const Digest& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
+std::string to_hex(const Digest& digest) {
+  std::string text;
+  boost::algorithm::hex_lower(digest, std::back_inserter(text));
+  return text;
+}
+
+std::string hex_digest_of(std::string_view data) { return to_hex(sha256(data)); }
 
 bool same_digest(const Digest& a, const Digest& b) {
   return CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
@@ -53,4 +58,4 @@ std::optional<std::string> base64_decode(std::string_view text) {
   return data;
 }
 
-}  // namespace podpool::net
+}  // namespace podpool
