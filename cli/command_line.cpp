@@ -212,6 +212,19 @@ CLI::Validator count_from(std::int64_t least, std::int64_t most = 1'000'000'000)
   return {read, ""};
 }
 
+void add_goal(CLI::App& app, Commands& commands) {
+  auto [command, options] = commands.add(app, "goal", "Set the bounds within which a pool is sized",
+                                         "  podpool goal dask 0 20\n  podpool goal dask 5", goal);
+  command.add_option("POOL", options.pool, "The pool")->required();
+  command.add_option("MIN", options.minimum, "The fewest workers")
+      ->required()
+      ->transform(count_from(0));
+  command.add_option("MAX", options.maximum, "The most. Default: MIN, which fixes the size")
+      ->transform(count_from(0));
+  add_output_option(command, options.output);
+  add_daemon_options(command, options.daemon);
+}
+
 void add_logs(CLI::App& app, Commands& commands) {
   auto [command, options] =
       commands.add(app, "logs", "Print what a pool's workers have written",
@@ -325,6 +338,7 @@ int run_command_line(int argc, char** argv, Serve serve) {
   add_check(app, commands);
   add_status(app, commands);
   add_scale(app, commands);
+  add_goal(app, commands);
   add_retire(app, commands);
   add_drain(app, commands);
   add_logs(app, commands);

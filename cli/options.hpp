@@ -64,6 +64,14 @@ struct ScaleOptions {
   std::string timeout = "10m";
 };
 
+struct GoalOptions {
+  DaemonOptions daemon;
+  OutputOptions output;
+  std::string pool;
+  std::int64_t minimum = 0;
+  std::int64_t maximum = -1;  // As the minimum.
+};
+
 struct UsageOptions {
   DaemonOptions daemon;
   OutputOptions output;
@@ -172,6 +180,7 @@ struct JobDeleteOptions {
 int check_config(const CheckOptions& options);
 int status(const StatusOptions& options);
 int scale(const ScaleOptions& options);
+int goal(const GoalOptions& options);
 int retire(const RetireOptions& options);
 int drain(const DrainOptions& options);
 int logs(const LogsOptions& options);

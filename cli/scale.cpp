@@ -70,7 +70,8 @@ Async<int> set_target(DaemonClient client, ScaleOptions options, std::int64_t ta
   const std::string body = fmt::format(R"({{"target":{}}})", target);
   auto status = co_await client.call("PUT", path + "/scale", body);
   if (status && status->contains("requested")) {
-    note(fmt::format("{} is outside the pool's min and max, so the target is {}", target,
+    note(fmt::format("{} is outside the pool's min and max{}, so the target is {}", target,
+                     value_at(*status, "/goal").is_null() ? "" : ", or its goal",
                      integer_at(*status, "/target")));
   }
   if (status && options.wait) {

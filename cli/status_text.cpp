@@ -45,6 +45,16 @@ std::vector<std::string> describe_changes(const Json& status) {
     const std::string reason = text_at(status, "/endReason");
     lines.push_back(joined(name + ": being deleted", reason == "Deleted" ? "" : reason));
   }
+  if (const std::string state = text_at(status, "/scheduler/state"); !state.empty()) {
+    const std::string address = text_at(status, "/scheduler/address");
+    lines.push_back(
+        fmt::format("{}: scheduler {}{}", name, state, address.empty() ? "" : " at " + address));
+  }
+  if (const Json& goal = value_at(status, "/goal"); !goal.is_null()) {
+    const bool is_open = value_at(goal, "/maximum").is_null();
+    lines.push_back(fmt::format("{}: goal {} to {}", name, integer_at(goal, "/minimum"),
+                                integer_at(status, is_open ? "/max" : "/goal/maximum")));
+  }
   if (const auto idle = 1s * integer_at(status, "/idleSeconds"); idle >= 1min)
     lines.push_back(name + ": no work for " + format_age(idle));
   std::map<std::string, int> leaving;

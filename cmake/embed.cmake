@@ -8,3 +8,16 @@ function(podpool_embed)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   endforeach()
 endfunction()
+
+# podpool_embed_python(TARGET SOURCE): lets SOURCE include the Python package, as a zip file that
+# Python can run, from the string literal embedded/podpool.zip.inc.
+function(podpool_embed_python target source)
+  set(root ${PROJECT_SOURCE_DIR}/python)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${root}/podpool/*.py)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/podpool.zip.inc)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/zip_python.cmake)
+  add_custom_command(OUTPUT ${output} DEPENDS ${files} ${root}/__main__.py ${script}
+                     COMMAND ${CMAKE_COMMAND} -D ROOT=${root} -D OUTPUT=${output} -P ${script})
+  target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

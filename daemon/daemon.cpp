@@ -50,7 +50,7 @@ Result<void> Daemon::start_pools(const Platform& platform) {
     auto backend = LocalBackend::create(loop_, platform.state_dir);
     if (!backend) return backend.error();
     local_backend_ = std::move(*backend);
-    instance_.emplace(loop_, *local_backend_, metrics_, config_).lead_alone();
+    instance_.emplace(loop_, *local_backend_, metrics_, fleet_spec()).lead_alone();
     return {};
   }
   platform.client->observe([this](std::string_view verb, int code, Duration took) {
@@ -60,7 +60,7 @@ Result<void> Daemon::start_pools(const Platform& platform) {
   kube::Cluster cluster{loop_.executor(), &loop_, platform.client};
   cluster.watch_time = wait_from("PODPOOL_TEST_WATCH", cluster.watch_time);
   cluster_backend_ = make_kubernetes_backend(cluster);
-  Instance& instance = instance_.emplace(loop_, *cluster_backend_, metrics_, config_);
+  Instance& instance = instance_.emplace(loop_, *cluster_backend_, metrics_, fleet_spec());
   if (!config_.leader_election) {
     instance.lead_alone();
     return {};
@@ -77,6 +77,12 @@ LeaderAddress Daemon::address() const {
   if (host.empty()) host = variable(process_environment(), "POD_IP");
   if (host.empty()) host = net::own_address(config_.listen.host == "::");
   return {net::Url{config_.tls.has_value(), host, server_->port()}.text(), fingerprint_};
+}
+
+FleetSpec Daemon::fleet_spec() const {
+  FleetSpec spec = config_;
+  if (spec.daemon_access.url.empty()) spec.daemon_access.url = address().url;
+  return spec;
 }
 
 void Daemon::apply_credentials() {
@@ -121,7 +127,7 @@ void Daemon::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     config_files_.watch(config_.files);
-    instance_->configure(config_);
+    instance_->configure(fleet_spec());
     jobs_.templates = config_.jobs;
     log::info("configuration reloaded", {{"pools", config_.pools.size()}});
   } else {

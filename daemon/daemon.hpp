@@ -37,6 +37,7 @@ class Daemon {
   Result<void> start_pools(const Platform& platform);
   [[nodiscard]] Result<Config> read_fresh_config() const;
   void retry_rejected_reload();
+  [[nodiscard]] FleetSpec fleet_spec() const;
   void apply_credentials();
   [[nodiscard]] LeaderAddress address() const;
   Async<> shut_down();

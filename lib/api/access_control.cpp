@@ -19,7 +19,8 @@ bool is_valid_key(std::string_view text) {
 
 void AccessControl::configure(const Config& config) {
   // Pools outlast their profile.
-  may_have_keys_ = may_have_keys_ || !config.profiles.empty() || !config.token_users.empty();
+  may_have_keys_ = may_have_keys_ || !config.profiles.empty() || !config.token_users.empty() ||
+                   std::ranges::any_of(config.pools, &PoolSpec::hosts_scheduler);
   needs_token_ = config.auth.needs_token();
   hub_.configure(config.auth.jupyterhub_url);
   loopback_only_ = config.listen.is_loopback();

@@ -22,13 +22,6 @@ struct Grant {
       key_digest;  // If set, it is the key of the one pool in `pools`, whose owner is `user`.
 
   [[nodiscard]] bool is_unlimited() const { return !pools && user.empty(); }
-  [[nodiscard]] bool covers(const PoolSpec& pool) const {
-    if (!key_digest.empty())
-      return pools->contains(pool.name) && pool.origin &&
-             pool.origin->order.key_digest == key_digest;
-    if (!user.empty()) return pool.origin && pool.origin->order.owner == user;
-    return !pools || (!pool.origin && pools->contains(pool.name));
-  }
 };
 
 /// Who a caller is, as far as can be told without asking anyone.

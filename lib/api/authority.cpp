@@ -26,7 +26,7 @@ bool may_reach(const Grant& grant, const Route& route, const Call& call) {
 
 bool has_right(const Grant& grant, const Route& route) {
   if (route.content == Content::output) return grant.logs;
-  return route.method == "GET" || !grant.read_only;
+  return (route.method == "GET" && route.content != Content::secret) || !grant.read_only;
 }
 
 PoolController* pool_of(const Route& route, const Call& call) {
@@ -35,6 +35,14 @@ PoolController* pool_of(const Route& route, const Call& call) {
 }
 
 }  // namespace
+
+bool covers(const Grant& grant, const PoolController& pool) {
+  const PoolSpec& spec = pool.spec();
+  if (!grant.key_digest.empty())
+    return grant.pools->contains(spec.name) && pool.has_key(grant.key_digest);
+  if (!grant.user.empty()) return spec.origin && spec.origin->order.owner == grant.user;
+  return !grant.pools || (!spec.origin && grant.pools->contains(spec.name));
+}
 
 std::optional<net::Response> refuse_by_token(const Route& route, const Call& call) {
   const auto reaches = [&](const Grant& grant) { return may_reach(grant, route, call); };
@@ -55,7 +63,7 @@ std::optional<net::Response> refuse_by_token(const Route& route, const Call& cal
 std::optional<net::Response> refuse_by_owner(const Route& route, const Call& call) {
   const PoolController* pool = pool_of(route, call);
   const auto allows = [&](const Grant& grant) {
-    return grant.covers(pool->spec()) && has_right(grant, route);
+    return covers(grant, *pool) && has_right(grant, route);
   };
   if (pool == nullptr || std::ranges::any_of(call.grants, allows)) return std::nullopt;
   return no_such_pool(call);

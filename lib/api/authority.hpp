@@ -3,10 +3,12 @@
 #include <optional>
 
 #include "api/routes.hpp"
-#include "budget/call_limiter.hpp"
+#include "control/pool_controller.hpp"
 
 /// What each kind of token may do on each kind of route. No handler need remember it.
 namespace podpool::api {
+
+bool covers(const Grant& grant, const PoolController& pool);
 
 /// What any replica can tell from the token alone.
 std::optional<net::Response> refuse_by_token(const Route& route, const Call& call);

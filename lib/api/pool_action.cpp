@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/authority.hpp"
 #include "api/responses.hpp"
 #include "base/text.hpp"
 #include "control/instance.hpp"
@@ -28,8 +29,8 @@ std::vector<const PoolController*> pools_in_reach(const Call& call) {
   const Instance& instance = call.services->instance;
   std::vector<const PoolController*> pools;
   for (const auto& entry : instance.pools()) {
-    const auto covers = [&](const Grant& grant) { return grant.covers(entry.second->spec()); };
-    if (std::ranges::any_of(call.grants, covers) && instance.find(entry.first) != nullptr) {
+    const auto reaches = [&](const Grant& grant) { return covers(grant, *entry.second); };
+    if (std::ranges::any_of(call.grants, reaches) && instance.find(entry.first) != nullptr) {
       pools.push_back(entry.second.get());
     }
   }
@@ -51,6 +52,7 @@ net::Response no_such_pool(const Call& call) {
     refusal.ending = ended->ending;
     refusal.message += fmt::format(" any more: {}, {} ago", describe(ended->ending.reason),
                                    format_age(fleet.wall_time() - ended->ending.at));
+    refusal.message = joined(refusal.message, ended->ending.detail);
   }
   return problem(refusal);
 }

@@ -62,8 +62,45 @@ void write_origin(JsonWriter& out, const PoolController& pool, const PoolStatus&
   out.member("endReason", ending ? std::optional(name_of(ending->reason)) : std::nullopt);
   out.member("created",
              origin->created ? std::optional(format_timestamp(*origin->created)) : std::nullopt);
+  if (ending && !ending->detail.empty()) out.member("endDetail", ending->detail);
+  out.key("parameters").literal(pool.spec().parameters_json);
   out.member("idleSeconds", status.idle / 1s);
   out.member("idleTimeoutSeconds", idle_timeout ? std::optional(*idle_timeout / 1s) : std::nullopt);
+}
+
+void write_goal_and_scheduler(JsonWriter& out, const PoolController& pool,
+                              const PoolStatus& status) {
+  const Intent& intent = pool.intent();
+  if (const auto& goal = intent.goal) {
+    out.key("goal")
+        .open('{')
+        .member("minimum", goal->minimum)
+        .member("maximum", goal->maximum)
+        .close('}');
+  } else {
+    out.member("goal", std::optional<int>());
+  }
+  if (const auto& scheduler = status.scheduler) {
+    const bool runs = scheduler->phase == SchedulerPhase::running;
+    out.key("scheduler").open('{').member("state", name_of(scheduler->phase));
+    out.member("kind", pool.spec().scheduler_kind());
+    out.member("address", runs ? unless_empty(intent.scheduler.address) : std::nullopt);
+    out.member("pod", scheduler->phase != SchedulerPhase::waiting
+                          ? unless_empty(intent.scheduler.pod)
+                          : std::nullopt);
+    out.member("reason", unless_empty(scheduler->reason));
+    out.member("message", unless_empty(scheduler->message)).close('}');
+  } else {
+    out.member("scheduler", std::optional<int>());
+  }
+}
+
+void write_failures(JsonWriter& out, const PoolState& state) {
+  for (const Failure& failure : state.failures()) {
+    out.open('{').member("name", failure.name).member("reason", failure.reason);
+    out.member("exitCode", failure.exit_code).member("message", failure.message);
+    out.member("time", format_timestamp(failure.time)).close('}');
+  }
 }
 
 void write_status_members(JsonWriter& out, const PoolController& pool) {
@@ -82,17 +119,15 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
     out.member("message", entry.message).close('}');
   }
   out.close(']').key("failures").open('[');
-  for (const Failure& failure : pool.state().failures()) {
-    out.open('{').member("name", failure.name).member("reason", failure.reason);
-    out.member("exitCode", failure.exit_code).member("message", failure.message);
-    out.member("time", format_timestamp(failure.time)).close('}');
-  }
+  if (pool.scheduler() != nullptr) write_failures(out, pool.scheduler()->state());
+  write_failures(out, pool.state());
   out.close(']').member("held", status.held).member("failing", status.failing);
   out.member("problem", status.problem ? unless_empty(status.problem->message) : std::nullopt);
   if (status.failed_blocks > 0) out.member("failedBlocks", status.failed_blocks);
   write_leaving(out, status);
   write_variants(out, status);
   write_origin(out, pool, status);
+  write_goal_and_scheduler(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);
   out.member("share", pool.state().allowance().share);
   if (const auto& holder = status.holder) {

@@ -8,6 +8,7 @@
 #include "api/responses.hpp"
 #include "base/json_writer.hpp"
 #include "control/instance.hpp"
+#include "io/pending.hpp"
 
 namespace podpool::api {
 namespace {
@@ -22,6 +23,22 @@ void show_history(const Call& /*call*/, PoolController& pool, const Respond& res
 
 void show_offer(const Call& /*call*/, PoolController& pool, const Respond& respond) {
   respond(json_response(offer_json(offer_of(pool.spec().pod_template.json()))));
+}
+
+// Beyond the backend's own time limit. It is reached only if the pool ends meanwhile.
+constexpr Duration credentials_deadline = 15s;
+
+net::Response credentials_response(const std::string& address,
+                                   const CredentialStore::Loaded& loaded) {
+  if (!loaded) {
+    return problem(is_transient(loaded.error().reason) ? 503 : 422,
+                   "cannot read the credentials: " + loaded.error().message);
+  }
+  JsonWriter out;
+  out.open('{').member("address", address).member("certificate", loaded->certificate);
+  net::Response response = json_response(out.member("key", loaded->key).close('}').take());
+  response.headers.add("Cache-Control", "no-store");
+  return response;
 }
 
 }  // namespace
@@ -52,5 +69,22 @@ Async<net::Response> list_pools(Call call) {
 Async<net::Response> get_pool(Call call) { return on_pool(std::move(call), show_status); }
 Async<net::Response> get_history(Call call) { return on_pool(std::move(call), show_history); }
 Async<net::Response> get_offer(Call call) { return on_pool(std::move(call), show_offer); }
+
+Async<net::Response> get_credentials(Call call) {
+  PoolController* pool = call.services->instance.find(call.parameters.front());
+  if (pool == nullptr) co_return no_such_pool(call);
+  if (const auto refusal = pool->refusal()) co_return problem(*refusal);
+  if (!pool->spec().hosts_scheduler())
+    co_return problem(409, "pool '" + pool->spec().name + "' hosts no scheduler");
+  if (pool->scheduler()->view().phase != SchedulerPhase::running) {
+    co_return problem(503, joined("the scheduler does not run yet",
+                                  pool->scheduler()->trouble().value_or(Trouble()).message));
+  }
+  const std::string address = pool->intent().scheduler.address;
+  const Pending<CredentialStore::Loaded> answer;
+  pool->scheduler()->credentials().load(answer.callback());
+  const auto loaded = co_await answer.take_by(real_now() + credentials_deadline);
+  co_return credentials_response(address, loaded.value_or(Trouble{.message = "no answer came"}));
+}
 
 }  // namespace podpool::api

@@ -8,5 +8,6 @@ Async<net::Response> list_pools(Call call);
 Async<net::Response> get_pool(Call call);
 Async<net::Response> get_history(Call call);
 Async<net::Response> get_offer(Call call);
+Async<net::Response> get_credentials(Call call);
 
 }  // namespace podpool::api

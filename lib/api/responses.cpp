@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/json_writer.hpp"
 
 namespace podpool::api {
 
@@ -44,9 +44,12 @@ net::Response problem(const Refusal& refusal) {
   net::Response response =
       problem(statuses.at(static_cast<std::size_t>(refusal.kind)), refusal.message);
   if (const auto& ending = refusal.ending) {
-    response.body.insert(response.body.rfind('}'),
-                         fmt::format(R"(,"ended":{{"reason":"{}","time":"{}"}})",
-                                     name_of(ending->reason), format_timestamp(ending->at)));
+    JsonWriter out;
+    out.open('{')
+        .member("reason", name_of(ending->reason))
+        .member("time", format_timestamp(ending->at));
+    if (!ending->detail.empty()) out.member("detail", ending->detail);
+    response.body.insert(response.body.rfind('}'), R"(,"ended":)" + out.close('}').take());
   }
   return response;
 }

@@ -54,6 +54,7 @@ enum class Cost : std::uint8_t {
 enum class Content : std::uint8_t {
   status,
   output,  // What workers wrote, which can hold anything, and so takes a token with `logs`.
+  secret,  // It lets its reader do more than read.
 };
 
 struct Route {

@@ -56,6 +56,17 @@ ScaleRequest read_scale_down(const Field& body) {
   return request;
 }
 
+ScaleRequest read_goal(const Field& body) {
+  body.allow_keys({"minimum", "maximum"});
+  Goal goal;
+  if (const Field least = body["minimum"]) goal.minimum = least.count(0, max_pool_size);
+  if (const Field most = body["maximum"]) {
+    goal.maximum = most.count(0, max_pool_size);
+    if (goal.maximum < goal.minimum) most.fail("must be at least the minimum");
+  }
+  return {.goal = goal};
+}
+
 template <ScaleRequest (*Read)(const Field&)>
 void scale(const Call& call, PoolController& pool, const Respond& respond) {
   // The parsed body may be large, and is gone before the answer is built.
@@ -95,6 +106,7 @@ void drain(const Call& call, PoolController& pool, const Respond& respond) {
 }  // namespace
 
 Async<net::Response> post_drain(Call call) { return on_pool(std::move(call), drain); }
+Async<net::Response> put_goal(Call call) { return on_pool(std::move(call), scale<read_goal>); }
 Async<net::Response> put_scale(Call call) { return on_pool(std::move(call), scale<read_scale>); }
 Async<net::Response> post_scale_up(Call call) {
   return on_pool(std::move(call), scale<read_scale_up>);

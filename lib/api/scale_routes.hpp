@@ -4,6 +4,7 @@
 
 namespace podpool::api {
 
+Async<net::Response> put_goal(Call call);
 Async<net::Response> put_scale(Call call);
 Async<net::Response> post_scale_up(Call call);
 Async<net::Response> post_scale_down(Call call);

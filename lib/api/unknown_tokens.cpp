@@ -18,17 +18,20 @@ std::optional<UnknownTokens::Verdict> UnknownTokens::judge_as_key(const std::str
                                                                   const std::string& pool) const {
   const std::string digest = hex_digest_of(token);
   const Fleet::Pools& pools = instance_.pools();
-  const auto has_key = [&](const auto& entry) {
-    const auto& origin = entry.second->spec().origin;
-    return origin && origin->order.key_digest == digest;
-  };
+  const auto has_key = [&](const auto& entry) { return entry.second->has_key(digest); };
   const auto found = pool.empty() ? std::ranges::find_if(pools, has_key) : pools.find(pool);
   if (found != pools.end() && has_key(*found)) {
     const PoolSpec& spec = found->second->spec();
-    if (spec.defect && spec.defect->kind == Defect::Kind::owner_not_admitted) {
+    // A scheduler must still say which workers are busy, while they leave.
+    const bool is_owners = spec.origin && spec.origin->order.key_digest == digest;
+    if (is_owners && spec.defect && spec.defect->kind == Defect::Kind::owner_not_admitted) {
       return Refused{problem(403, "the key no longer works: " + spec.defect->message)};
     }
     return grant_for_key(spec.name, spec.user.name, digest);
+  }
+  if (found != pools.end() && found->second->spec().hosts_scheduler() &&
+      !found->second->ledger().loaded()) {
+    return Refused{problem(503, "the pool's keys are not known yet")};
   }
   const Fleet& fleet = *instance_.fleet();
   const EndedPool* ended = fleet.ended_pools().find(

@@ -85,20 +85,16 @@ std::optional<BlockView> block_called(PoolController& pool, const std::string& n
 }
 
 /// Once its pod is purged, a failed worker's last words are all that is left.
-net::Response log_of_departed(PoolController& pool, const std::string& name,
-                              const LogQuery& query) {
-  const auto& failures = pool.state().failures();
-  const auto failure = std::ranges::find(failures, name, &Failure::name);
+std::optional<std::string> last_words_of(PoolController& pool, const PoolState& state,
+                                         const std::string& name) {
+  const auto failure = std::ranges::find(state.failures(), name, &Failure::name);
+  if (failure != state.failures().end()) return failure->message;
   const auto block = block_called(pool, name);
-  std::string words;
-  if (failure != failures.end()) {
-    words = failure->message;
-  } else if (block && block->state == BlockState::failed) {
-    words = block->reason;
-  } else {
-    return problem(
-        404, fmt::format("pool '{}' has no worker '{}'", pool.spec().name, shorten(name, 100)));
-  }
+  if (block && block->state == BlockState::failed) return block->reason;
+  return std::nullopt;
+}
+
+net::Response last_words_response(const std::string& words, const LogQuery& query) {
   std::string text(query.timestamps ? last_words_heading : "");
   const auto lines = split(words, '\n');
   for (auto i = std::max<std::int64_t>(0, std::ssize(lines) - query.tail);
@@ -106,6 +102,23 @@ net::Response log_of_departed(PoolController& pool, const std::string& name,
     text.append(lines[static_cast<std::size_t>(i)]).append("\n");
   }
   return text_response(std::move(text), plain_text);
+}
+
+struct LogSource {
+  const PoolState* state;
+  PodReader* reader;
+  std::string pod;  // Or an address.
+};
+
+/// `name` may also be a block's id, or "scheduler".
+LogSource log_source(PoolController& pool, const std::string& name) {
+  if (HostedScheduler* scheduler = pool.spec().hosts_scheduler() ? pool.scheduler() : nullptr) {
+    const PoolState& state = scheduler->state();
+    if (state.roster().find(name) != nullptr) return {&state, &scheduler->reader(), name};
+    if (name == "scheduler") return {&state, &scheduler->reader(), pool.intent().scheduler.pod};
+  }
+  const auto block = block_called(pool, name);
+  return {&pool.state(), &pool.reader(), block ? block->pod : name};
 }
 
 net::Response log_response(PodReader::Log log) {
@@ -132,15 +145,20 @@ Async<net::Response> get_worker_logs(Call call) {
   if (!pool->state().listed()) co_return not_known_yet(*pool);
   const auto query = read_log_options(call);
   if (!query) co_return problem(400, query.error().message);
-  const auto block = block_called(*pool, call.parameters[1]);
-  const std::string name = block ? block->pod : call.parameters[1];
-  auto meant = workers_named(pool->state().roster(), name, real_now());
+  const auto [state, reader, name] = log_source(*pool, call.parameters[1]);
+  auto meant = workers_named(state->roster(), name, real_now());
   std::erase_if(meant, [](const Worker* worker) { return worker->is_gone(); });
-  if (meant.empty()) co_return log_of_departed(*pool, name, *query);
+  if (meant.empty()) {
+    if (const auto words = last_words_of(*pool, *state, name))
+      co_return last_words_response(*words, *query);
+    if (state != &pool->state()) co_return text_response("", plain_text);
+    co_return problem(
+        404, fmt::format("pool '{}' has no worker '{}'", pool->spec().name, shorten(name, 100)));
+  }
   if (meant.size() > 1) co_return problem(409, "several workers have this IP; use the pod's name");
 
   const Pending<PodReader::Log> answer;
-  pool->reader().read_log(meant.front()->pod, *query, answer.callback());
+  reader->read_log(meant.front()->pod, *query, answer.callback());
   auto log = co_await answer.take_by(real_now() + log_deadline);
   co_return log_response(std::move(log).value_or(Trouble{.message = "no answer came"}));
 }

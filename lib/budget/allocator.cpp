@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <queue>
 #include <tuple>
 
@@ -149,21 +150,9 @@ std::vector<Share> allocate_once(const Budget& budget, std::span<const Bid> bids
   return std::move(allocation).take();
 }
 
-}  // namespace
-
-Resources PodCosts::of(int pods) const {
-  const auto count = static_cast<int>(present[Resource::pods]);
-  if (pods >= count) return present + next * (pods - count);
-  Resources mean;
-  for (const Resource resource : all_resources)
-    mean[resource] = std::floor(present[resource] / count);
-  return mean * pods;
-}
-
 /// With pods of several sizes, new holdings can break ties anew. So it goes on until the holdings
 /// repeat, and takes from that cycle a result that does not depend on where it was entered.
-std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids) {
-  std::vector<Bid> next(bids.begin(), bids.end());
+std::vector<Share> allocate_steadily(const Budget& budget, std::vector<Bid> next) {
   std::vector<std::vector<Share>> rounds;
   const auto by_pods = [](const auto& a, const auto& b) {
     return std::ranges::lexicographical_compare(a, b, {}, &Share::pods, &Share::pods);
@@ -177,6 +166,70 @@ std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids) {
     for (std::size_t i = 0; i < next.size(); ++i) next[i].held = shares[i].pods;
     rounds.push_back(std::move(shares));
   }
+}
+
+/// By the index of the bid. Of those that wait, an owner's first goes before another's second.
+std::map<std::size_t, Bound> schedulers_kept_out(const Budget& budget, std::span<const Bid> bids) {
+  struct Reserved {
+    Resources resources;
+    int schedulers = 0;
+  };
+  std::vector<std::size_t> waiting;
+  for (std::size_t i = 0; i < bids.size(); ++i) {
+    if (bids[i].scheduler && bids[i].tiers.min == 0 && bids[i].tiers.fresh > 0)
+      waiting.push_back(i);
+  }
+  if (waiting.empty()) return {};
+
+  Resources in_all;
+  std::map<Owner, Reserved> by_owner;
+  const auto need_of = [](const Bid& bid) { return bid.costs.of(1) + bid.scheduler->worker; };
+  const auto reserve = [&](const Bid& bid) {
+    const Resources need = bid.scheduler ? need_of(bid) : bid.costs.of(bid.tiers.min);
+    in_all += need;
+    by_owner[*bid.owner].resources += need;
+    if (bid.scheduler) ++by_owner[*bid.owner].schedulers;
+  };
+  for (const Bid& bid : bids) {
+    if (bid.tiers.min > 0) reserve(bid);
+  }
+  std::ranges::sort(waiting, {}, [&](std::size_t i) { return bids[i].scheduler->place; });
+  std::vector<int> turn(bids.size());
+  for (const std::size_t i : waiting) turn[i] = by_owner[*bids[i].owner].schedulers++;
+  std::ranges::sort(waiting, {},
+                    [&](std::size_t i) { return std::pair(turn[i], bids[i].scheduler->place); });
+
+  std::map<std::size_t, Bound> kept_out;
+  for (const std::size_t i : waiting) {
+    const Bid& bid = bids[i];
+    if (const auto bound =
+            bound_on(budget, bid.terms, need_of(bid), in_all, by_owner[*bid.owner].resources)) {
+      kept_out[i] = {bound->scope, bound->resource, true};
+    } else {
+      reserve(bid);
+    }
+  }
+  return kept_out;
+}
+
+}  // namespace
+
+Resources PodCosts::of(int pods) const {
+  const auto count = static_cast<int>(present[Resource::pods]);
+  if (pods >= count) return present + next * (pods - count);
+  Resources mean;
+  for (const Resource resource : all_resources)
+    mean[resource] = std::floor(present[resource] / count);
+  return mean * pods;
+}
+
+std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids) {
+  std::vector<Bid> next(bids.begin(), bids.end());
+  const auto kept_out = schedulers_kept_out(budget, bids);
+  for (const auto& entry : kept_out) next[entry.first].tiers = {};
+  std::vector<Share> shares = allocate_steadily(budget, std::move(next));
+  for (const auto& [bid, bound] : kept_out) shares[bid].bound = bound;
+  return shares;
 }
 
 }  // namespace podpool

@@ -17,7 +17,7 @@ namespace podpool {
 /// How many pods a pool would have, if those of each tier were granted. No pool gets any of a later
 /// tier while another could have one of an earlier.
 struct Tiers {
-  int min = 0;     // Of a configured pool.
+  int min = 0;     // Of a configured pool, or a scheduler that has its pod.
   int fixed = 0;   // What cannot be taken back.
   int target = 0;  // As far as that has lasted, or has its pods.
   int useful = 0;  // With replacements that overlap, and workers that linger.
@@ -37,12 +37,21 @@ struct PodCosts {
   bool operator==(const PodCosts&) const = default;
 };
 
+/// What sets a scheduler's bid apart. It is of no use without a worker.
+struct SchedulerBid {
+  Resources worker;
+  std::uint64_t place = 0;  // In the line of those that wait.
+
+  bool operator==(const SchedulerBid&) const = default;
+};
+
 struct Bid {
   const Owner* owner = nullptr;
   Tiers tiers;
   PodCosts costs;
   int held = 0;  // Its last share. Ties go to those who hold, so that steady demand moves nothing.
   OwnerTerms terms;  // The same in all of an owner's bids.
+  std::optional<SchedulerBid> scheduler;
 };
 
 /// The limit that a pod would pass.
@@ -51,6 +60,7 @@ struct Bound {
 
   Scope scope = Scope::total;
   Resource resource = Resource::pods;
+  bool is_by_schedulers = false;  // Those that there are, with a worker for each.
 
   bool operator==(const Bound&) const = default;
 };
@@ -63,6 +73,7 @@ struct Share {
 };
 
 /// One share for each bid. An owner's bids must stand together. Last ties go to the earlier bid.
+/// A new scheduler gets none unless all schedulers can have a worker each.
 std::vector<Share> allocate(const Budget& budget, std::span<const Bid> bids);
 
 }  // namespace podpool

@@ -77,6 +77,11 @@ std::string BudgetEnforcer::Account::why_held_back(const Allowance& allowance) c
   const int places = std::max(0, share_->pods - report.pods);
   if (share_->bound && (share_->pods < report.wish.target || places == 0)) {
     if (auto why = budget.rules_out(report.costs.next, terms)) return std::move(*why);
+    if (share_->bound->is_by_schedulers) {
+      return fmt::format(
+          "{} has no room for one more scheduler with a worker, until another pool ends",
+          describe(budget, terms, *share_->bound));
+    }
     if (is_fresh_) {
       return fmt::format("{} is in use, and is shared anew once a target has stood for {}",
                          describe(budget, terms, *share_->bound),

@@ -74,8 +74,10 @@ std::optional<std::string> Budget::rules_out(const Resources& pod, const OwnerTe
   const Resources& limit = over_total ? total.resources : terms.limits.resources;
   const auto resource = pod.excess_over(limit);
   if (!resource) return std::nullopt;
-  return fmt::format("one pod needs {}, and the budget allows {} {}", pod.describe(*resource),
-                     limit.describe(*resource), over_total ? "in all" : "for each user");
+  return fmt::format("{} {}, and the budget allows {} {}",
+                     pod[Resource::pods] > 1 ? "a scheduler and one worker need" : "one pod needs",
+                     pod.describe(*resource), limit.describe(*resource),
+                     over_total ? "in all" : "for each user");
 }
 
 Budget read_budget(const Field& field) {

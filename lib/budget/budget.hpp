@@ -44,7 +44,7 @@ struct Budget {
   [[nodiscard]] bool limits_pods() const { return limits(Resource::pods) || limits_requests(); }
   /// Whether it limits more than their number.
   [[nodiscard]] bool limits_requests() const;
-  /// Why not even one pod that requests this much could ever be made.
+  /// Why not even one pod, or a scheduler with one, that requests this much could ever be made.
   [[nodiscard]] std::optional<std::string> rules_out(const Resources& pod,
                                                      const OwnerTerms& terms = {}) const;
 

@@ -188,6 +188,7 @@ void BudgetEnforcer::reallocate() {
     const BudgetReport& report = *account->report_;
     bids.push_back({&key.first, tiers_of(report, account->lasting_.at(now)), report.costs,
                     account->share_ ? account->share_->pods : report.pods, account->owner_.terms});
+    if (report.wish.worker) bids.back().scheduler = {*report.wish.worker, account->number_};
     bidders.push_back(account);
   }
   const std::vector<Share> shares = allocate(budget_, bids);

@@ -55,6 +55,7 @@ class BudgetEnforcer {
     std::pair<Owner, std::string> key_;
     OwnerUse& owner_;
     std::function<void()> wake_;
+    std::uint64_t number_ = ++enforcer_.accounts_opened_;
     std::optional<BudgetReport> report_;
     LastingWish lasting_;
     std::optional<Share> share_;
@@ -105,6 +106,7 @@ class BudgetEnforcer {
   std::unique_ptr<Alarm> alarm_;
   std::map<std::pair<Owner, std::string>, Account*> accounts_;
   std::map<Owner, OwnerUse> owners_;
+  std::uint64_t accounts_opened_ = 0;
   Resources used_;
   RoomHolders room_holders_;
   Stage stage_ = Stage::finding_pools;

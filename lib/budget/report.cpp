@@ -22,9 +22,9 @@ Wish wish_in(PoolPhase phase, const PoolState& state, const Wish& wish) {
     case starting:
     case waiting_for_name:
     case damaged:
-      return {0, pods, pods, pods};
+      return {wish.worker ? pods : 0, pods, pods, pods, wish.worker};
     case revoked:
-      return {0, wish.fixed, wish.fixed, wish.fixed};
+      return {std::min(wish.min, wish.fixed), wish.fixed, wish.fixed, wish.fixed, wish.worker};
     case no_template:
       return capped(wish, pods);
     case active:

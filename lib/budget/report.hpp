@@ -9,10 +9,11 @@ namespace podpool {
 
 /// How many pods a pool asks the budget for.
 struct Wish {
-  int min = 0;    // Of a configured pool.
+  int min = 0;    // Of a configured pool, or a scheduler that has its pod.
   int fixed = 0;  // Those that cannot be taken back.
   int target = 0;
-  int useful = 0;  // With replacements that overlap, and workers that linger.
+  int useful = 0;                   // With replacements that overlap, and workers that linger.
+  std::optional<Resources> worker;  // Of a scheduler: what one of its workers requests.
 
   bool operator==(const Wish&) const = default;
 };

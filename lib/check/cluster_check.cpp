@@ -64,6 +64,12 @@ std::vector<Trial> trials(const Config& config, std::uint64_t random) {
       list.push_back({kind + " " + pool.name + (variants.empty() ? "" : "/" + variants[i].name),
                       dry_run_call(kube::pods.path(pool.namespace_name), to_text(pod))});
     }
+    if (!pool.scheduler) return;
+    const PoolSpec scheduler = scheduler_spec_of(pool);
+    const Json pod =
+        worker_manifest(scheduler, generate_name(scheduler.name_prefix, random), std::nullopt);
+    list.push_back({"scheduler of " + kind + " " + pool.name,
+                    dry_run_call(kube::pods.path(pool.namespace_name), to_text(pod))});
   };
   for (const PoolSpec& pool : config.pools) add("pool", pool);
   for (const Profile& profile : config.profiles) {
@@ -113,6 +119,15 @@ Async<Result<std::vector<Finding>>> check_cluster(std::shared_ptr<kube::Client> 
                         fmt::format("it is off, for lack of rights such as {} in namespace {}",
                                     permission.text(), permission.namespace_name)});
     break;
+  }
+
+  const auto hosts = [](const Profile& profile) { return profile.sample.hosts_scheduler(); };
+  if (config.daemon_access.url.empty() &&
+      (std::ranges::any_of(config.profiles, hosts) ||
+       std::ranges::any_of(config.pools, &PoolSpec::hosts_scheduler))) {
+    findings.push_back({Verdict::warning, "serviceUrl",
+                        "it is not set, so hosted schedulers call the address of one replica, and "
+                        "lose it with that"});
   }
 
   std::vector<Trial> list = trials(config, random);

@@ -15,7 +15,7 @@ std::string Permission::text() const {
 
 bool is_optional(const Permission& permission) {
   return permission.resource == "pods/log" || permission.resource == "podgroups" ||
-         permission.name.ends_with(std::string("-record-") + endings_record) ||
+         permission.name.ends_with(record_object_name({.name = endings_record})) ||
          (permission.resource == "events" &&
           (permission.verb == "list" || permission.verb == "watch"));
 }
@@ -45,6 +45,9 @@ std::vector<Permission> needed_permissions(const Config& config) {
     // RBAC cannot limit a create to one name.
     need(pool.namespace_name, {"create"}, "", "configmaps");
     need(pool.namespace_name, {"get", "update"}, "", "configmaps", state_object_name(pool.name));
+    if (!pool.scheduler) continue;
+    need(pool.namespace_name, {"create"}, "", "secrets");
+    need(pool.namespace_name, {"get"}, "", "secrets", credentials_secret_name(pool));
   }
   for (const Profile& profile : config.profiles) {
     const std::string& where = profile.sample.namespace_name;
@@ -52,6 +55,7 @@ std::vector<Permission> needed_permissions(const Config& config) {
     // The names of users' pools are not known beforehand.
     need(where, {"get", "list", "create", "update", "delete"}, "", "configmaps");
     need(where, {"create", "delete"}, "", "secrets");
+    if (profile.sample.scheduler) need(where, {"get"}, "", "secrets");
   }
   for (const JobSpec& job : config.jobs) {
     const char* group = job.engine == Engine::batch ? "batch" : "batch.volcano.sh";

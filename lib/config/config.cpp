@@ -21,8 +21,9 @@ void read_pools(const Field& field, Config& config) {
   Resources least;
   for (const auto& [name, entry] : field.entries()) {
     const PoolSpec& pool = config.pools.emplace_back(read_pool(name, entry, setting_of(config)));
-    if (const auto why = config.budget.rules_out(pool.pod_requests)) entry.fail(*why);
+    if (const auto why = config.budget.rules_out(pool.least_requests())) entry.fail(*why);
     least += pool.pod_requests * pool.policy.min;
+    if (pool.scheduler) least += pool.scheduler->requests;
     if (const auto resource = least.excess_over(config.budget.total.resources)) {
       entry["min"].fail(fmt::format("the pools' minimums need more than the budget's {}",
                                     config.budget.total.resources.describe(*resource)));
@@ -33,6 +34,14 @@ void read_pools(const Field& field, Config& config) {
     const auto [captor, captive] = *overlap;
     field[captor->name]["selector"].fail(fmt::format("'{}' also matches the pods of pool '{}'",
                                                      captor->selector.text(), captive->name));
+  }
+  for (const PoolSpec& pool : config.pools) {
+    const PoolSpec* captor =
+        pool.scheduler ? find_captor(config.pools, scheduler_spec_of(pool)) : nullptr;
+    if (captor != nullptr) {
+      field[captor->name]["selector"].fail(
+          fmt::format("also matches the scheduler of pool '{}'", pool.name));
+    }
   }
 }
 
@@ -47,13 +56,12 @@ void read_profiles(const Field& field, Config& config) {
   }
 }
 
-std::string read_hub_url(const Field& field) {
-  field.allow_keys({"url"});
-  std::string text = field["url"].text();
+std::string read_url(const Field& field, std::string_view what) {
+  std::string text = field.text();
   const auto url = boost::urls::parse_absolute_uri(text);
   if (!url || (url->scheme() != "http" && url->scheme() != "https") || url->host().empty() ||
       url->has_query() || url->has_userinfo()) {
-    field["url"].fail("must be the hub's API, like http://hub:8081/hub/api");
+    field.fail(fmt::format("must be {}", what));
   }
   return text;
 }
@@ -94,7 +102,10 @@ void read_auth(const Field& field, Config& config) {
   for (const auto& host : field["allowedHosts"].texts()) {
     auth.allowed_hosts.push_back(to_lower(host));
   }
-  if (field["jupyterhub"]) auth.jupyterhub_url = read_hub_url(field["jupyterhub"]);
+  if (const Field hub = field["jupyterhub"]) {
+    hub.allow_keys({"url"});
+    auth.jupyterhub_url = read_url(hub["url"], "the hub's API, like http://hub:8081/hub/api");
+  }
   if (auth.disabled && auth.needs_token()) {
     field["disabled"].fail("cannot be set with `tokens` or `jupyterhub`");
   }
@@ -141,7 +152,7 @@ std::string ListenAddress::text() const { return fmt::format("{}:{}", url_host(h
 Config read_config(const Field& root, const ConfigContext& context) {
   if (!root) root.fail("the configuration is empty; it needs `pools`");
   root.allow_keys({"backend", "listen", "namespace", "leaderElection", "leaseName", "advertiseHost",
-                   "stateDir", "tls", "auth", "pools", "profiles", "budget", "jobs"});
+                   "stateDir", "tls", "auth", "pools", "profiles", "budget", "jobs", "serviceUrl"});
   Config config;
   if (root["backend"] && root["backend"].one_of({"kubernetes", "local"}) == "local") {
     config.backend = BackendKind::local;
@@ -163,12 +174,20 @@ Config read_config(const Field& root, const ConfigContext& context) {
       host.fail("must be an IP address or a host name, without a port");
     }
   }
+  if (const Field url = root["serviceUrl"]) {
+    config.daemon_access.url =
+        read_url(url, "where pods reach the daemon, like http://podpool.dask.svc:8780");
+  }
   if (root["stateDir"]) config.state_dir = root["stateDir"].path();
   if (const Field tls = root["tls"]) {
-    tls.allow_keys({"certFile", "keyFile"});
+    tls.allow_keys({"certFile", "keyFile", "caFile"});
     config.tls = TlsSpec{tls["certFile"].path(), tls["keyFile"].path()};
     static_cast<void>(tls["certFile"].value_of(read_file(config.tls->cert_file)));
     static_cast<void>(tls["keyFile"].value_of(read_file(config.tls->key_file)));
+    if (const Field ca = tls["caFile"]) {
+      config.daemon_access.ca_pem = ca.value_of(read_file(ca.path()));
+      config.files.push_back(ca.path());
+    }
   }
 
   if (!root["pools"] && !root["profiles"] && !root["jobs"]) {

@@ -12,13 +12,19 @@ namespace {
 
 // As many as there can be pools, unless the budget says otherwise.
 constexpr std::size_t max_endings = 2000;
+// Of the latest, so that the record fits in a ConfigMap.
+constexpr std::size_t max_detail_bytes = 100U << 10U;
 constexpr Duration endings_interval = 10s;
 
 std::string encode_endings(const std::deque<EndedPool>& pools) {
   Json rows = Json::array();
+  std::size_t detail_bytes = 0;
+  for (const EndedPool& pool : pools) detail_bytes += pool.ending.detail.size();
   for (const EndedPool& pool : pools) {
     rows.push_back({pool.name, pool.owner, pool.key_digest, name_of(pool.ending.reason),
                     to_millis(pool.ending.at), to_millis(pool.gone_at)});
+    if (detail_bytes <= max_detail_bytes) rows.back().push_back(pool.ending.detail);
+    detail_bytes -= pool.ending.detail.size();
   }
   return to_text({{"version", 1}, {"endings", std::move(rows)}});
 }
@@ -37,7 +43,8 @@ std::deque<EndedPool> decode_endings(std::string_view text) {
     pools.push_back({text_at(row, "/0"),
                      text_at(row, "/1"),
                      text_at(row, "/2"),
-                     {static_cast<EndReason>(reason - end_reason_names.begin()), time_at("/4")},
+                     {static_cast<EndReason>(reason - end_reason_names.begin()), time_at("/4"),
+                      text_at(row, "/6")},
                      time_at("/5")});
   }
   return pools;
@@ -90,7 +97,10 @@ void EndedPools::on_loaded(const RecordStore::Loaded& loaded) {
 
   const auto order = [](const EndedPool& pool) { return std::tie(pool.gone_at, pool.name); };
   pools_.insert(pools_.end(), stored.begin(), stored.end());
-  std::ranges::sort(pools_, {}, order);
+  // Of two that are the same, the one that still has its detail stays.
+  std::ranges::sort(pools_, {}, [&](const EndedPool& pool) {
+    return std::pair(order(pool), pool.ending.detail.empty());
+  });
   pools_.erase(std::ranges::unique(pools_, {}, order).begin(), pools_.end());
   forget_old();
   if (std::ranges::includes(stored, pools_, {}, order, order)) return;

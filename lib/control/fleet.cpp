@@ -15,8 +15,10 @@ namespace {
 /// It is kept for the operator to see, which must cost its owner nothing.
 bool waits_for_stuck_pods_alone(const PoolController& pool) {
   const Roster& roster = pool.state().roster();
-  return pool.phase() == PoolPhase::deleting && roster.counts().stuck_terminating > 0 &&
-         roster.requested()[Resource::pods] == 0;
+  const Roster& beside = pool.scheduler() != nullptr ? pool.scheduler()->state().roster() : roster;
+  return pool.phase() == PoolPhase::deleting &&
+         roster.counts().stuck_terminating + beside.counts().stuck_terminating > 0 &&
+         (roster.requested() + beside.requested())[Resource::pods] == 0;
 }
 
 }  // namespace
@@ -37,7 +39,8 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
                limiter_,
                stalls_,
                std::move(lack_of_authority),
-               usage_recorder_.meter()},
+               usage_recorder_.meter(),
+               spec.daemon_access},
       ended_pools_(runtime,
                    backend.open_record({spec.namespace_name, spec.lease_name, endings_record}),
                    [this] { return !context_.lack_of_authority(); }),
@@ -228,7 +231,10 @@ std::vector<PoolSample> Fleet::samples() const {
     if (is_new && past != of_past_pools_.end()) sum->second.counters = past->second;
     return sum->second;
   };
-  for (const Profile& profile : spec_.profiles) sum_for(profile.name);
+  for (const Profile& profile : spec_.profiles) {
+    PoolSample& sum = sum_for(profile.name);
+    if (profile.sample.scheduler) sum.schedulers.emplace();
+  }
   for (const auto& [name, pool] : pools_) {
     const auto& origin = pool->spec().origin;
     if (!origin) samples.push_back(pool->sample());

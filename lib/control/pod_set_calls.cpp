@@ -93,6 +93,7 @@ void PodSet::send_create(Plan::Create create) {
     } while (is_taken(create.name));
   }
   if (create.purpose == Creation::Purpose::probe) reason = "probe";
+  if (create.purpose == Creation::Purpose::scheduler) reason = "scheduler";
   if (!create.block_id.empty()) reason = "block";
   PodWriter::Creation creation{.name = create.name, .variant = create.variant};
   client_.fill_in(create, creation);

@@ -9,6 +9,7 @@
 #include "budget/usage_meter.hpp"
 #include "control/silence.hpp"
 #include "metrics/metrics.hpp"
+#include "pods/hosting.hpp"
 #include "pool/pool_state.hpp"
 #include "ports/backend.hpp"
 
@@ -25,6 +26,7 @@ struct PoolContext {
   /// Why this process may not write just now: its lease has lapsed, or it is stopping.
   std::function<std::optional<Trouble>()> lack_of_authority;
   UsageMeter& usage;
+  const DaemonAccess& daemon_access;
 
   [[nodiscard]] Moment moment() const {
     return {runtime.now(), runtime.wall_time(), runtime.random()};

@@ -30,7 +30,28 @@ PoolController::PoolController(PoolContext& context, PoolSpec spec, PoolFacts::S
       outages_(
           context.runtime, context.stalls,
           [this] { return !started_ || pods_.watch_trouble() || context_.lack_of_authority(); }),
-      source_(source) {}
+      source_(source) {
+  open_scheduler();
+}
+
+void PoolController::open_scheduler() {
+  const bool has_one =
+      spec_.hosts_scheduler() || (has_own_record() && !intent().scheduler.key_digest.empty());
+  if (has_one && !scheduler_) scheduler_ = std::make_unique<HostedScheduler>(context_, *this);
+}
+
+bool PoolController::awaits_scheduler() const {
+  return spec_.hosts_scheduler() && scheduler_->view().phase != SchedulerPhase::running;
+}
+
+void PoolController::set_awaits_secrets(bool awaits) {
+  if (std::exchange(awaits_secrets_, awaits) != awaits) mark_dirty();
+}
+
+bool PoolController::has_key(std::string_view digest) const {
+  return (spec_.origin && spec_.origin->order.key_digest == digest) ||
+         (spec_.hosts_scheduler() && has_own_record() && intent().scheduler.key_digest == digest);
+}
 
 void PoolController::turn_callers_away() {
   ledger_.fail_all({.message = "this replica stopped running the pool"});
@@ -42,6 +63,8 @@ bool PoolController::reconfigure(const PoolSpec& spec) {
     return false;
   }
   pods_.reconfigure(std::exchange(spec_, spec).container);
+  if (scheduler_) scheduler_->reconfigure();
+  open_scheduler();
   mark_dirty();
   return true;
 }
@@ -53,6 +76,7 @@ void PoolController::note_outage() {
 
 void PoolController::end() {
   pods_.end();
+  if (scheduler_) scheduler_->end();
   ended_ = true;
 }
 
@@ -91,11 +115,16 @@ PoolStatus PoolController::status() const {
                                 why_no_more_pods(current));
   status.idle = idle_time();
   complete(status);
+  if (scheduler_) scheduler_->add_to(status);
   return status;
 }
 
 Trouble PoolController::why_no_more_pods(const Health& health) const {
   if (spec_.defect && !health.hold) return {Reason::invalid_template, spec_.defect->message};
+  if (!health.hold && awaits_scheduler()) {
+    const Trouble cause = scheduler_->trouble().value_or(Trouble{Reason::starting});
+    return {cause.reason, joined("waiting for the scheduler", cause.message)};
+  }
   return obstacle(health);
 }
 
@@ -104,7 +133,8 @@ std::optional<Refusal> PoolController::refusal() const {
   if (current == PoolPhase::deleting) {
     const EndReason reason = intent().deleting->reason;
     std::string message = fmt::format("pool '{}' is being deleted", spec_.name);
-    if (reason != EndReason::deleted) message = joined(message, describe(reason));
+    if (reason != EndReason::deleted)
+      message = joined(joined(message, describe(reason)), intent().deleting->detail);
     return Refusal{Refusal::Kind::conflict, std::move(message), intent().deleting};
   }
   if (current != PoolPhase::starting || !pods_.watch_trouble()) return std::nullopt;
@@ -120,13 +150,22 @@ Health PoolController::health() const {
   return health;
 }
 
-bool PoolController::writing() const { return pods_.writing() || ledger_.writing(); }
+bool PoolController::writing() const {
+  return pods_.writing() || ledger_.writing() || (scheduler_ && scheduler_->writing());
+}
 
-Instant PoolController::empty_from() const { return pods_.empty_from(); }
+Instant PoolController::empty_from() const {
+  return std::max(pods_.empty_from(), scheduler_ ? scheduler_->empty_from() : Instant());
+}
 
 PoolSample PoolController::sample() const {
-  return {spec_.name, status(), spec_.policy.max, pods_.watch_age(context_.runtime.now()),
-          reporter_.counters()};
+  PoolSample sample{spec_.name, status(), spec_.policy.max, pods_.watch_age(context_.runtime.now()),
+                    reporter_.counters()};
+  if (const auto& scheduler = sample.status.scheduler) {
+    sample.schedulers.emplace().at(static_cast<std::size_t>(scheduler->phase)) = 1;
+    sample.counters.schedulers_failed = scheduler_->counters().failed;
+  }
+  return sample;
 }
 
 std::optional<Trouble> PoolController::lack_of_authority() const {
@@ -143,7 +182,7 @@ bool PoolController::may_act() const {
 }
 
 bool PoolController::may_create(const Plan::Create& create) const {
-  return phase() == PoolPhase::active && still_wanted(create);
+  return phase() == PoolPhase::active && !awaits_scheduler() && still_wanted(create);
 }
 
 bool PoolController::may_delete(const Worker& victim) const {
@@ -153,6 +192,9 @@ bool PoolController::may_delete(const Worker& victim) const {
 void PoolController::fill_in(const Plan::Create& create, PodWriter::Creation& creation) const {
   if (!create.block_id.empty())
     creation.block_command = intent().blocks.at(create.block_id).command;
+  if (!spec_.hosts_scheduler()) return;
+  creation.variables = {{"PODPOOL_SCHEDULER", intent().scheduler.address}};
+  creation.made_for = intent().scheduler.pod;
 }
 
 void PoolController::tidy(Intent& intent) {
@@ -164,6 +206,7 @@ void PoolController::tidy(Intent& intent) {
 
 void PoolController::on_loaded(bool adopted) {
   note_record();
+  open_scheduler();
   if (adopted) outages_.note();
   if (adopted && started_) on_intent_changed(Writer::another);
   start_when_ready();
@@ -221,10 +264,9 @@ void PoolController::run_pass() {
   const Moment at = context_.moment();
   const Instant now = at.now;
   state_->advance(at);
-  if (std::exchange(was_working_, is_working()) || was_working_) idle_timer_.renew();
-  // While a name is in dispute, the pods that it selects may be another's.
-  const bool has_its_name = is_shown(phase()) && phase() != PoolPhase::waiting_for_name;
-  pods_.count_usage(has_its_name);
+  if (scheduler_) scheduler_->run_pass(at);
+  if (std::exchange(was_working_, has_work()) || was_working_) idle_timer_.renew();
+  pods_.count_usage(has_its_name(phase()));
   report_to_budget();
   if (may_act()) act(now);
   if (after_pass_) after_pass_();
@@ -243,7 +285,7 @@ void PoolController::act(Instant now) {
     pass_alarm_->ring_by(now < own_change_after_ ? own_change_after_ : store_own_changes(now));
   }
   Plan plan = current == PoolPhase::deleting ? plan_removal(*state_, now) : this->plan(now);
-  if (current != PoolPhase::active) plan.creates.clear();
+  if (current != PoolPhase::active || awaits_scheduler()) plan.creates.clear();
   pods_.carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
   if (current == PoolPhase::active && wish().useful > state_->committed())
@@ -254,7 +296,11 @@ void PoolController::act(Instant now) {
 }
 
 void PoolController::report_to_budget() {
-  pods_.report_to_budget(phase(), started_ ? wish() : Wish());
+  Wish asked = started_ ? wish() : Wish();
+  // Room for workers that it cannot make yet would be taken from others, and from its scheduler.
+  if (awaits_scheduler())
+    asked.target = asked.useful = std::max(asked.min, std::min(asked.target, state_->committed()));
+  pods_.report_to_budget(phase(), asked);
 }
 
 void PoolController::watch_for_stops() {

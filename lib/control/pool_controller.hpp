@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "control/hosted_scheduler.hpp"
 #include "control/ledger.hpp"
 #include "control/pod_set.hpp"
 #include "control/pool_requests.hpp"
@@ -60,15 +61,28 @@ class PoolController : private PodSet::Client, private Ledger::Client {
 
   [[nodiscard]] PoolSample sample() const;
 
-  // What follows is for a subclass, and for the `UserPool` beside a pool that a user made.
+  /// Null unless it hosts one, or did until lately.
+  [[nodiscard]] HostedScheduler* scheduler() const { return scheduler_.get(); }
+  /// Of its owner's key, or its scheduler's.
+  [[nodiscard]] bool has_key(std::string_view digest) const;
 
+  // What follows is for a subclass, its scheduler, and the `UserPool` beside a user's pool.
+
+  void run_pass_by(Instant when) override { pass_alarm_->ring_by(when); }
+  [[nodiscard]] bool may_act() const override;
+  [[nodiscard]] const Resources& next_worker_requests() const {
+    return pods_.next_requests(context_.runtime.now());
+  }
+  /// A pod that started before its owner's secrets were stored would wait long to try again.
+  [[nodiscard]] bool awaits_secrets() const { return awaits_secrets_; }
+  void set_awaits_secrets(bool awaits);
   [[nodiscard]] Ledger& ledger() { return ledger_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] StateStore& store() { return *store_; }
   [[nodiscard]] const Outages& outages() const { return outages_; }
   /// Zero while it has work.
   [[nodiscard]] Duration idle_time() const {
-    return was_working_ || is_working() ? Duration() : idle_timer_.silence();
+    return was_working_ || has_work() ? Duration() : idle_timer_.silence();
   }
   [[nodiscard]] virtual bool is_working() const = 0;
   [[nodiscard]] bool has_own_record() const { return record() == PoolFacts::Record::own; }
@@ -110,10 +124,8 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   [[nodiscard]] PoolState& mutable_state() { return *state_; }
 
  private:
-  void run_pass_by(Instant when) override { pass_alarm_->ring_by(when); }
   void on_listed() override { start_when_ready(); }
   void on_watch_restored() override { outages_.note(); }
-  [[nodiscard]] bool may_act() const override;
   [[nodiscard]] bool may_create(const Plan::Create& create) const override;
   [[nodiscard]] bool may_delete(const Worker& victim) const override;
   void fill_in(const Plan::Create& create, PodWriter::Creation& creation) const override;
@@ -132,6 +144,10 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   void act(Instant now);
   void watch_for_stops();
   void report_to_budget();
+  void open_scheduler();
+  /// Its workers could not be told where to connect.
+  [[nodiscard]] bool awaits_scheduler() const;
+  [[nodiscard]] bool has_work() const { return is_working() || awaits_scheduler(); }
 
   PoolContext& context_;
   PoolSpec spec_;
@@ -142,6 +158,7 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   History history_;
   std::unique_ptr<Alarm> pass_alarm_;
   PodSet pods_;
+  std::unique_ptr<HostedScheduler> scheduler_;
   std::optional<StoppedWorkers> stopped_workers_;  // Once some pod may have the drain hook.
   Outages outages_;
   SilenceTimer idle_timer_{outages_};
@@ -150,6 +167,7 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   Instant own_change_after_;  // `never` while one is under way.
   std::size_t stored_bytes_ = 0;
   PoolFacts::Source source_;
+  bool awaits_secrets_ = false;
   bool started_ = false;
   bool ended_ = false;
 };

@@ -71,6 +71,12 @@ Instant PoolReporter::review(const std::function<PoolStatus()>& status, bool may
     faulty = true;
     announce(name_of(Reason::workers_failing), current.problem->message, may_write, now);
   }
+  const bool lacks_scheduler =
+      current.scheduler && current.scheduler->phase != SchedulerPhase::running;
+  if (lacks_scheduler && current.problem && !current.held) {
+    faulty = true;
+    announce(name_of(current.problem->reason), current.problem->message, may_write, now);
+  }
   for (const Shortfall& entry : current.shortfall) {
     if (!is_fault(entry.reason) || current.held) continue;
     faulty = true;

@@ -13,6 +13,7 @@ namespace podpool {
 /// Tells operators what a pool does: in the log, in metrics and as Events.
 class PoolReporter {
  public:
+  /// Only `review` needs `events`.
   PoolReporter(std::string pool, std::unique_ptr<EventSink> events)
       : pool_(std::move(pool)), events_(std::move(events)) {}
 

@@ -37,6 +37,7 @@ void UserPool::claim(Secrets secrets, OnAnswer<Claim> reply) {
   renew();
   const std::uint64_t number = ++claims_taken_;
   claims_[number] = std::move(reply);
+  pool_.set_awaits_secrets(!secrets.empty() && secrets_ != SecretsAre::stored);
 
   const auto outcome = std::make_shared<Claim>(Claim::existed);
   const auto apply = [this, outcome](Intent& staged) {
@@ -88,20 +89,21 @@ void UserPool::answer_withdrawn() {
 }
 
 void UserPool::settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome) {
+  if (outcome || secrets_ == SecretsAre::stored) pool_.set_awaits_secrets(false);
   wake();
   claims_.extract(number).mapped()(std::move(outcome));
 }
 
-bool UserPool::begin_ending(Intent& intent, EndReason reason) const {
+bool UserPool::begin_ending(Intent& intent, Ending ending) const {
   if (intent.deleting) return false;
-  intent.deleting = {reason,
-                     std::chrono::floor<std::chrono::milliseconds>(context_.runtime.wall_time())};
+  ending.at = std::chrono::floor<std::chrono::milliseconds>(context_.runtime.wall_time());
+  intent.deleting = std::move(ending);
   return true;
 }
 
 void UserPool::end(EndReason reason, std::function<void(std::optional<Refusal>)> reply) {
   if (pool_.phase() == PoolPhase::deleting) return reply(std::nullopt);
-  pool_.ledger().submit({[this, reason](Intent& staged) { return begin_ending(staged, reason); },
+  pool_.ledger().submit({[this, reason](Intent& staged) { return begin_ending(staged, {reason}); },
                          [reply = std::move(reply)](const std::optional<Trouble>& trouble) {
                            if (trouble) return reply(Refusal{.message = trouble->message});
                            reply(std::nullopt);
@@ -122,11 +124,22 @@ void UserPool::advance() {
   alarm_->ring_by(phase == PoolPhase::deleting ? erase(now) : keep_up());
 }
 
-std::optional<EndReason> UserPool::reason_to_end() const {
-  if (expiry_timer_.has_run_out(pool_.spec().expire_after)) return EndReason::expired;
+std::optional<Ending> UserPool::reason_to_end() const {
+  if (const HostedScheduler* scheduler = pool_.scheduler()) {
+    if (const auto end = scheduler->view().end) return ending_for(*end);
+    if (pool_.phase() == PoolPhase::revoked && pool_.state().committed() == 0)
+      return Ending{EndReason::revoked};
+  }
+  if (!is_kept_by_scheduler() && expiry_timer_.has_run_out(pool_.spec().expire_after))
+    return Ending{EndReason::expired};
   const auto& idle_timeout = pool_.spec().policy.idle_timeout;
-  if (idle_timeout && pool_.idle_time() >= *idle_timeout) return EndReason::idle;
+  if (idle_timeout && pool_.idle_time() >= *idle_timeout) return Ending{EndReason::idle};
   return std::nullopt;
+}
+
+/// Its pod shows that it lives, even while it is too busy to call.
+bool UserPool::is_kept_by_scheduler() const {
+  return pool_.scheduler() != nullptr && pool_.scheduler()->view().phase == SchedulerPhase::running;
 }
 
 Instant UserPool::keep_up() {
@@ -142,7 +155,8 @@ Instant UserPool::keep_up() {
       return staged.origin.has_value();
     });
   }
-  const Instant expiry = expiry_timer_.silent_since() + spec.expire_after;
+  const Instant expiry =
+      is_kept_by_scheduler() ? never : expiry_timer_.silent_since() + spec.expire_after;
   if (retry_at_ == never) return never;
   if (!spec.policy.idle_timeout) return expiry;
   return std::min(expiry, context_.runtime.now() + *spec.policy.idle_timeout - pool_.idle_time());
@@ -150,15 +164,18 @@ Instant UserPool::keep_up() {
 
 void UserPool::store(std::function<bool(Intent&)> change) {
   retry_at_ = never;
-  pool_.ledger().submit({std::move(change), [this](const std::optional<Trouble>& trouble) {
-                           retry_at_ = context_.runtime.now() + (trouble ? 1s : 0s);
-                           if (trouble) pool_.note_outage();
-                           if (const auto& ending = pool_.intent().deleting) {
-                             log::info("pool expired", {{"pool", pool_.spec().name},
-                                                        {"reason", name_of(ending->reason)}});
-                           }
-                           wake();
-                         }});
+  pool_.ledger().submit(
+      {std::move(change), [this](const std::optional<Trouble>& trouble) {
+         retry_at_ = context_.runtime.now() + (trouble ? 1s : 0s);
+         if (trouble) pool_.note_outage();
+         if (const auto& ending = pool_.intent().deleting) {
+           log::info(ending->reason == EndReason::expired || ending->reason == EndReason::idle
+                         ? "pool expired"
+                         : "pool ends",
+                     {{"pool", pool_.spec().name}, {"reason", name_of(ending->reason)}});
+         }
+         wake();
+       }});
 }
 
 Instant UserPool::erase(Instant now) {

@@ -36,8 +36,9 @@ class UserPool {
   void answer_withdrawn();
   void settle_claim(std::uint64_t number, Result<Claim, Refusal> outcome);
   void advance();
-  [[nodiscard]] std::optional<EndReason> reason_to_end() const;
-  bool begin_ending(Intent& intent, EndReason reason) const;
+  [[nodiscard]] std::optional<Ending> reason_to_end() const;
+  [[nodiscard]] bool is_kept_by_scheduler() const;
+  bool begin_ending(Intent& intent, Ending ending) const;
   /// These return when to look again.
   Instant keep_up();
   void store(std::function<bool(Intent&)> change);

@@ -238,6 +238,8 @@ Pod read_pod(const Value& object, const ContainerOf& container_of) {
   pod.template_hash =
       parse_integer<std::uint64_t>(text(metadata["annotations"][template_hash_annotation]), 16)
           .value_or(0);
+  if (const auto name = text(metadata["annotations"][made_for_annotation]); !name.empty())
+    pod.made_for = stable_hash(name);
   const auto controls = [](const Value& owner) {
     return get_or(owner["controller"], false) && text(owner["apiVersion"]) != owner_api_version;
   };

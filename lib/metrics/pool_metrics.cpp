@@ -62,6 +62,16 @@ void add_pools(const PoolSample& pool, Series out) {
   if (pool.pools) out.add(*pool.pools);
 }
 
+void add_schedulers(const PoolSample& pool, Series out) {
+  for (std::size_t i = 0; pool.schedulers && i < scheduler_phase_names.size(); ++i) {
+    out.add(pool.schedulers->at(i), "state", scheduler_phase_names.at(i));
+  }
+}
+
+void add_schedulers_failed(const PoolSample& pool, Series out) {
+  if (pool.schedulers) out.add(pool.counters.schedulers_failed);
+}
+
 void add_deleted(const PoolSample& pool, Series out) {
   for (std::size_t i = 0; i < delete_reason_names.size(); ++i) {
     out.add(pool.counters.deleted.at(i), "reason", delete_reason_names.at(i));
@@ -110,6 +120,9 @@ constexpr auto pool_families = std::to_array<PoolFamily>({
      "Workers that must go though still wanted, by reason.", add_leaving},
     {"podpool_variant_workers", MetricType::Gauge, "Live workers, by variant.", add_variants},
     {"podpool_pools", MetricType::Gauge, "The pools that were made from a profile.", add_pools},
+    {"podpool_schedulers", MetricType::Gauge, "Hosted schedulers by state.", add_schedulers},
+    {"podpool_schedulers_failed_total", MetricType::Counter, "Hosted schedulers that failed.",
+     add_schedulers_failed},
     {"podpool_pool_held", MetricType::Gauge, "1 while the pool cannot be acted on.",
      [](const PoolSample& pool, Series out) { out.add(pool.status.held); }},
     {"podpool_watch_age_seconds", MetricType::Gauge,
@@ -139,6 +152,7 @@ void PoolCounters::on_started(Duration startup_time) {
 PoolCounters& PoolCounters::operator+=(const PoolCounters& other) {
   created += other.created;
   failed += other.failed;
+  schedulers_failed += other.schedulers_failed;
   watch_restarts += other.watch_restarts;
   startup_seconds += other.startup_seconds;
   add_each(deleted, other.deleted);
@@ -169,6 +183,7 @@ PoolSample& PoolSample::operator+=(const PoolSample& pool) {
   max = std::max(max, pool.max);
   watch_age = std::max(watch_age, pool.watch_age);
   counters += pool.counters;
+  if (pool.schedulers) add_each(schedulers ? *schedulers : schedulers.emplace(), *pool.schedulers);
   pools = pools.value_or(0) + 1;
   return *this;
 }

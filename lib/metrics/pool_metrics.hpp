@@ -24,6 +24,7 @@ struct PoolCounters {
 
   std::uint64_t created = 0;
   std::uint64_t failed = 0;
+  std::uint64_t schedulers_failed = 0;
   std::uint64_t watch_restarts = 0;
   std::array<std::uint64_t, delete_reason_names.size()> deleted{};
   std::array<std::uint64_t, startup_bounds.size() + 1> startups{};  // The last has no bound.
@@ -39,7 +40,8 @@ struct PoolSample {
   int max = 0;
   Duration watch_age{};
   PoolCounters counters;
-  std::optional<int> pools;  // Set for a profile.
+  std::optional<int> pools;                                                 // Set for a profile.
+  std::optional<std::array<int, scheduler_phase_names.size()>> schedulers;  // If any are hosted.
 };
 
 /// In the Prometheus text format.

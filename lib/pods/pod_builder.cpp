@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "pods/overlay.hpp"
+
 namespace podpool {
 namespace {
 
@@ -149,6 +151,22 @@ Json& worker_container(Json& pod_template) {
 
 const Json& worker_container(const Json& pod_template) {
   return pod_template.at("spec").at("containers").at(worker_index(pod_template).value_or(0));
+}
+
+void offer_variables(Json& pod, const Environment& variables) {
+  if (variables.empty()) return;
+  Json offered = Json::array();
+  for (const auto& [name, value] : variables) {
+    offered.push_back({{"name", name}, {"value", escape_expansion(value)}});
+  }
+  Json& env = worker_container(pod)["env"];
+  env = env.empty() ? std::move(offered) : laid_over(std::move(offered), env);
+}
+
+void mount_read_only(Json& pod, Json volume, std::string_view path) {
+  worker_container(pod)["volumeMounts"].push_back(
+      {{"name", volume.at("name")}, {"mountPath", path}, {"readOnly", true}});
+  pod["spec"]["volumes"].push_back(std::move(volume));
 }
 
 std::string escape_expansion(std::string_view text) {

@@ -25,6 +25,11 @@ std::optional<std::size_t> worker_index(const Json& pod_template);
 Json& worker_container(Json& pod_template);
 const Json& worker_container(const Json& pod_template);
 
+/// Sets those that the worker container does not, and before its own, which may refer to them.
+void offer_variables(Json& pod, const Environment& variables);
+/// Adds the volume, and mounts it in the worker container.
+void mount_read_only(Json& pod, Json volume, std::string_view path);
+
 /// Doubles each `$`, so that the text passes the kubelet's `$(VAR)` expansion unchanged.
 std::string escape_expansion(std::string_view text);
 

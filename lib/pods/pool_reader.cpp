@@ -9,19 +9,13 @@
 #include "pods/drain_hook.hpp"
 #include "pods/overlay.hpp"
 #include "pods/pod_builder.hpp"
+#include "pods/presets/scheduler_kinds.hpp"
 #include "pods/requests.hpp"
+#include "pods/scheduler_reader.hpp"
 #include "pods/template_reader.hpp"
 
 namespace podpool {
 namespace {
-
-/// One pool's text, and what goes with it.
-struct PoolSource {
-  Field field;
-  const PoolSetting& setting;
-  const Document* template_file;
-  std::span<const Field> overlays;
-};
 
 Surge read_surge(const Field& field) {
   const std::string text = field.text();
@@ -121,19 +115,13 @@ Json read_pod(const PoolSource& given, const Field& variant, PoolSpec& pool) {
     if (overlay["worker"] && form != "worker")
       overlay["worker"].fail("goes only with a pool that has `worker`; use `template`");
   }
-  Json pod;
-  if (form == "worker") {
-    pod = read_short_form(source, overlays, pool);
-  } else if (given.template_file != nullptr) {
-    pod = read_template(given.template_file->root());
-  } else {
-    pod = read_given_template(field);
-  }
+  Json pod = form == "worker" ? read_short_form(source, overlays, pool) : read_full_template(given);
   for (const Field& overlay : overlays) {
     if (overlay["template"])
       pod = laid_over(std::move(pod), read_partial_template(overlay["template"]));
   }
   if (variant) pod["metadata"]["annotations"][variant_annotation] = variant["name"].dns_label();
+  if (field["scheduler"]) add_preset_variables(pod, read_scheduler_kind(field["scheduler"]));
   return pod;
 }
 
@@ -204,6 +192,11 @@ void read_variants(const PoolSource& given, PoolSpec& pool) {
 
 }  // namespace
 
+Json read_full_template(const PoolSource& given) {
+  return given.template_file != nullptr ? read_template(given.template_file->root())
+                                        : read_given_template(given.field);
+}
+
 PoolSpec read_pool(const std::string& name, const Field& field, const PoolSetting& setting,
                    const Document* template_file, std::span<const Field> overlays) {
   if (!is_dns_label(name)) {
@@ -213,7 +206,8 @@ PoolSpec read_pool(const std::string& name, const Field& field, const PoolSettin
                     "max",         "initial",      "shrinkDelay",    "startupTimeout",
                     "maxStarting", "keepFailed",   "template",       "templateFile",
                     "worker",      "drainTimeout", "unreadyTimeout", "replaceOutdated",
-                    "maxLifetime", "maxSurge",     "variants",       "fallbackAfter"});
+                    "maxLifetime", "maxSurge",     "variants",       "fallbackAfter",
+                    "scheduler"});
   PoolSpec pool;
   pool.name = name;
   pool.namespace_name =
@@ -227,6 +221,8 @@ PoolSpec read_pool(const std::string& name, const Field& field, const PoolSettin
   } else {
     read_and_check_pod(given, field["variants"], pool);
   }
+  if (field["scheduler"])
+    pool.scheduler = std::make_shared<SchedulerSpec>(read_scheduler(given, pool));
   return pool;
 }
 

@@ -13,6 +13,17 @@ struct PoolSetting {
   std::string default_namespace;
 };
 
+/// One pool's text, and what goes with it.
+struct PoolSource {
+  Field field;
+  const PoolSetting& setting;
+  const Document* template_file;
+  std::span<const Field> overlays;
+};
+
+/// Its `template`, or that of its `templateFile`. Throws InputError.
+Json read_full_template(const PoolSource& given);
+
 /// Throws InputError. `template_file` stands in for the file that `templateFile` names. Each of
 /// `overlays` is laid over the pool in turn, as a variant is, and before any variant.
 PoolSpec read_pool(const std::string& name, const Field& field, const PoolSetting& setting,

@@ -10,12 +10,19 @@
 
 namespace podpool {
 
+std::vector<PodTemplate> PoolSpec::all_templates() const {
+  std::vector<PodTemplate> templates = variant_templates;
+  templates.push_back(pod_template);
+  if (scheduler && !is_scheduler()) templates.push_back(scheduler->pod_template);
+  return templates;
+}
+
 Selector default_selector(std::string_view pool) {
   return *Selector::parse(fmt::format("{}={}", pool_label, pool));
 }
 
 Owner owner_of(const PoolSpec& spec) {
-  if (!spec.origin) return {Owner::Kind::configuration, spec.name};
+  if (!spec.origin) return {Owner::Kind::configuration, spec.pool_name()};
   const std::string& user = spec.origin->order.owner;
   return {user.empty() ? Owner::Kind::nobody : Owner::Kind::user, user};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 namespace podpool {
 
 inline constexpr int max_pool_size = 1'000'000;
+inline constexpr std::string_view scheduler_suffix = ".scheduler";
 
 /// Why a pool's profile gives it no more pods.
 struct Defect {
@@ -24,7 +26,20 @@ struct Defect {
   std::string message;
 };
 
-/// One pool, checked and complete.
+enum class SchedulerKind : std::uint8_t { custom, dask };
+
+inline std::string_view name_of(SchedulerKind kind) {
+  return std::to_array<std::string_view>({"custom", "dask"}).at(static_cast<std::size_t>(kind));
+}
+
+struct SchedulerSpec {
+  SchedulerKind kind = SchedulerKind::custom;
+  int port = 0;
+  PodTemplate pod_template;  // Yet to be completed.
+  Resources requests{1, 0, 0, 0};
+};
+
+/// One pool, checked and complete. A hosted scheduler has one too, as a pool of one pod.
 struct PoolSpec {
   std::string name;
   std::string namespace_name;
@@ -43,7 +58,26 @@ struct PoolSpec {
   Labels origin_labels;                // No hash includes them.
   std::chrono::seconds expire_after{};
   std::optional<Defect> defect;
+  std::string parameters_json = "{}";  // Those of its order, each with its type.
+  std::shared_ptr<const SchedulerSpec> scheduler;
 
+  /// A scheduler's own `name` is POOL.scheduler, which no pool can have.
+  [[nodiscard]] bool is_scheduler() const { return name.ends_with(scheduler_suffix); }
+  [[nodiscard]] std::string pool_name() const { return name.substr(0, name.find('.')); }
+  /// A user's pool keeps the scheduler that it has, whatever becomes of its profile.
+  [[nodiscard]] bool hosts_scheduler() const {
+    return origin ? origin->hosts_scheduler : scheduler != nullptr;
+  }
+
+  [[nodiscard]] std::optional<std::string_view> scheduler_kind() const {
+    return scheduler ? std::optional(name_of(scheduler->kind)) : std::nullopt;
+  }
+  /// A worker's, by the template alone, and the scheduler's if there is one.
+  [[nodiscard]] Resources least_requests() const {
+    return scheduler ? pod_requests + scheduler->requests : pod_requests;
+  }
+  /// Of the workers and of the scheduler.
+  [[nodiscard]] std::vector<PodTemplate> all_templates() const;
   /// By the template alone.
   [[nodiscard]] const Resources& requests_of(std::size_t variant) const {
     return variant < policy.variants.size() ? policy.variants[variant].requests : pod_requests;

@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "input/names.hpp"
-#include "pods/overlay.hpp"
 #include "pods/pod_builder.hpp"
 #include "pods/presets/dask.hpp"
 
@@ -93,21 +92,19 @@ bool has_secret_files(const PoolSpec& pool) {
 std::string files_secret_name(const PoolSpec& pool) {
   constexpr std::size_t digits = 12;
   const std::string digest = pool.origin ? pool.origin->order.secrets_digest : "";
-  return fmt::format("podpool-{}-{}", pool.name, digest.substr(0, digits));
+  return fmt::format("podpool-{}-{}", pool.pool_name(), digest.substr(0, digits));
 }
 
 std::string variables_secret_name(const PoolSpec& pool) { return files_secret_name(pool) + "-env"; }
 
 void point_to_secrets(Json& pod, const PoolSpec& pool, const std::string& folder) {
   if (!has_secret_files(pool)) return;
-  const std::string place = escape_expansion(folder);
-  Json variables = Json::array({{{"name", "PODPOOL_SECRETS"}, {"value", place}}});
+  Environment variables{{"PODPOOL_SECRETS", folder}};
   for (const auto& [file, variable] : dask_secret_files) {
     if (std::ranges::count(pool.origin->order.secret_names, file) == 0) continue;
-    variables.push_back({{"name", variable}, {"value", fmt::format("{}/{}", place, file)}});
+    variables[variable] = fmt::format("{}/{}", folder, file);
   }
-  Json& env = worker_container(pod)["env"];
-  env = laid_over(std::move(variables), env);
+  offer_variables(pod, variables);
 }
 
 void mount_secrets(Json& pod, const PoolSpec& pool) {
@@ -121,10 +118,9 @@ void mount_secrets(Json& pod, const PoolSpec& pool) {
   }
   if (!has_secret_files(pool)) return;
   point_to_secrets(pod, pool, mount_path);
-  pod["spec"]["volumes"].push_back(
-      {{"name", volume_name}, {"secret", {{"secretName", files_secret_name(pool)}}}});
-  worker_container(pod)["volumeMounts"].push_back(
-      {{"name", volume_name}, {"mountPath", mount_path}, {"readOnly", true}});
+  mount_read_only(pod,
+                  {{"name", volume_name}, {"secret", {{"secretName", files_secret_name(pool)}}}},
+                  mount_path);
 }
 
 }  // namespace podpool

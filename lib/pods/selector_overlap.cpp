@@ -33,9 +33,7 @@ std::optional<SelectorOverlap> find_selector_overlap(const std::vector<PoolSpec>
 }
 
 const PoolSpec* find_captor(const std::vector<PoolSpec>& pools, const PoolSpec& newcomer) {
-  auto templates = newcomer.variant_templates;
-  templates.push_back(newcomer.pod_template);
-  for (const auto& pod : templates) {
+  for (const auto& pod : newcomer.all_templates()) {
     const Labels labels = pod.json().at("metadata").value("labels", Labels());
     const auto captor = std::ranges::find_if(pools, [&](const PoolSpec& pool) {
       return pool.namespace_name == newcomer.namespace_name && pool.selector.matches(labels) &&

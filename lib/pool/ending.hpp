@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/time.hpp"
@@ -15,10 +16,13 @@ enum class EndReason : std::uint8_t {
   program_ended,
   expired,
   idle,
-  secret_refused
+  secret_refused,
+  scheduler_failed,
+  revoked,
 };
-inline constexpr auto end_reason_names = std::to_array<std::string_view>(
-    {"Deleted", "SchedulerClosed", "ProgramEnded", "Expired", "Idle", "SecretRefused"});
+inline constexpr auto end_reason_names =
+    std::to_array<std::string_view>({"Deleted", "SchedulerClosed", "ProgramEnded", "Expired",
+                                     "Idle", "SecretRefused", "SchedulerFailed", "Revoked"});
 inline std::string_view name_of(EndReason reason) {
   return end_reason_names.at(static_cast<std::size_t>(reason));
 }
@@ -31,6 +35,8 @@ inline std::string_view describe(EndReason reason) {
       "its program was silent for longer than the profile's expireAfter",
       "it had no work for longer than the profile's idleTimeout",
       "the cluster refused its Secret",
+      "its scheduler failed",
+      "its profile no longer admits its owner",
   });
   return texts.at(static_cast<std::size_t>(reason));
 }
@@ -40,7 +46,8 @@ inline constexpr const char* endings_record = "endings";
 
 struct Ending {
   EndReason reason = EndReason::deleted;
-  WallTime at;  // Zero in the records of earlier releases.
+  WallTime at;         // Zero in the records of earlier releases.
+  std::string detail;  // Of a failed scheduler: the cause, and on further lines its last words.
 
   bool operator==(const Ending&) const = default;
 };

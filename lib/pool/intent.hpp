@@ -116,6 +116,24 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
+/// The bounds within which a pool is to be sized.
+struct Goal {
+  int minimum = 0;
+  std::optional<int> maximum;
+
+  bool operator==(const Goal&) const = default;
+};
+
+/// Which pod is a pool's one scheduler. Each part is stored before anything depends on it.
+struct SchedulerRecord {
+  std::string key_digest;
+  std::string pod;  // Chosen before it is made, so that no leader can make a second one.
+  std::string uid;  // These two once it has run.
+  std::string address;
+
+  bool operator==(const SchedulerRecord&) const = default;
+};
+
 /// What a pool's callers have asked for. It is stored before it is answered or acted on.
 struct Intent {
   std::int64_t serial = 0;  // Makes each write differ from the last.
@@ -125,6 +143,8 @@ struct Intent {
   std::optional<Hold> hold;
   std::optional<Origin> origin;  // Of a pool that was made from a profile.
   std::optional<Ending> deleting;
+  std::optional<Goal> goal;
+  SchedulerRecord scheduler;                                // Empty unless it hosts one.
   std::optional<bool> working;                              // As its scheduler last said.
   std::map<std::string, Retirement, std::less<>> retired;   // By pod name.
   std::map<std::string, StoredLeave, std::less<>> leaving;  // By pod name.

@@ -103,6 +103,7 @@ Json encode_origin(const Origin& origin) {
   if (!order.key_digest.empty()) json["keyDigest"] = order.key_digest;
   if (origin.created) json["created"] = to_millis(*origin.created);
   if (!origin.hub_groups.empty()) json["hubGroups"] = origin.hub_groups;
+  if (origin.hosts_scheduler) json["hostsScheduler"] = true;
   return json;
 }
 
@@ -123,7 +124,15 @@ Origin decode_origin(const Json& json) {
   origin.order.key_digest = json.value("keyDigest", "");
   if (json.contains("created")) origin.created = moment(json["created"]);
   if (json.contains("hubGroups")) json["hubGroups"].get_to(origin.hub_groups);
+  origin.hosts_scheduler = json.value("hostsScheduler", false);
   return origin;
+}
+
+Goal decode_goal(const Json& json) {
+  Goal goal{.minimum = static_cast<int>(number(json.at(0), "a goal", 0, max_int))};
+  if (json.size() > 1)
+    goal.maximum = static_cast<int>(number(json.at(1), "a goal", goal.minimum, max_int));
+  return goal;
 }
 
 Intent decode_version_1(const Json& json) {
@@ -133,7 +142,13 @@ Intent decode_version_1(const Json& json) {
                 .busy_in_force = json.at("busyInForce").get<bool>()};
   if (json.value("deleting", false)) intent.deleting.emplace();
   if (const Json& ending = value_at(json, "/ending"); intent.deleting && !ending.is_null()) {
-    intent.deleting = {named<EndReason>(end_reason_names, ending.at(0)), moment(ending.at(1))};
+    intent.deleting = {named<EndReason>(end_reason_names, ending.at(0)), moment(ending.at(1)),
+                       text_at(ending, "/2")};
+  }
+  if (json.contains("goal")) intent.goal = decode_goal(json["goal"]);
+  if (const Json& record = value_at(json, "/scheduler"); !record.is_null()) {
+    intent.scheduler = {record.at("keyDigest"), record.at("pod"), record.at("uid"),
+                        record.at("address")};
   }
   if (json.contains("working")) intent.working = json["working"].get<bool>();
   if (json.contains("origin")) intent.origin = decode_origin(json["origin"]);
@@ -175,6 +190,17 @@ std::string encode_intent(const Intent& intent) {
   if (intent.deleting) json["deleting"] = true;
   if (const auto& ending = intent.deleting; ending && ending != Ending()) {
     json["ending"] = Json::array({name_of(ending->reason), to_millis(ending->at)});
+    if (!ending->detail.empty()) json["ending"].push_back(ending->detail);
+  }
+  if (const auto& goal = intent.goal) {
+    json["goal"].push_back(goal->minimum);
+    if (goal->maximum) json["goal"].push_back(*goal->maximum);
+  }
+  if (const SchedulerRecord& record = intent.scheduler; record != SchedulerRecord()) {
+    json["scheduler"] = {{"keyDigest", record.key_digest},
+                         {"pod", record.pod},
+                         {"uid", record.uid},
+                         {"address", record.address}};
   }
   if (intent.working) json["working"] = *intent.working;
   if (const auto& hold = intent.hold) {

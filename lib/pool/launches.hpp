@@ -15,7 +15,7 @@ namespace podpool {
 
 enum class NameOrigin : std::uint8_t {
   drawn,     // At random, so another pod may have it by chance.
-  reserved,  // For a block, so a pod of that name is the block's.
+  reserved,  // For a block or a scheduler, so a pod of that name is the one.
 };
 
 /// Creates that the watch has not yet shown. Each holds its place in the pool until it is seen,

@@ -41,6 +41,7 @@ struct Origin {
   std::string container;
   std::optional<WallTime> created;  // Not in the records of earlier releases.
   Groups hub_groups;                // Of its owner, as last heard.
+  bool hosts_scheduler = false;
 
   bool operator==(const Origin&) const = default;
 };

@@ -34,6 +34,10 @@ bool is_shown(PoolPhase phase) {
   return phase != claiming && phase != name_taken && phase != ended;
 }
 
+bool has_its_name(PoolPhase phase) {
+  return is_shown(phase) && phase != PoolPhase::waiting_for_name;
+}
+
 bool may_act(PoolPhase phase) {
   using enum PoolPhase;
   return phase == active || phase == no_template || phase == revoked || phase == deleting;

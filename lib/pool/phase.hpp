@@ -41,6 +41,8 @@ PoolPhase phase_of(const PoolFacts& facts);
 
 /// Whether callers can find it.
 bool is_shown(PoolPhase phase);
+/// While a name is in dispute, the pods that it selects may be another's.
+bool has_its_name(PoolPhase phase);
 /// Whether it may delete pods and store changes of its own. Only an active pool makes pods.
 bool may_act(PoolPhase phase);
 

@@ -44,6 +44,7 @@ struct Pod {
   // Set if it has the drain hook, which puts off its SIGTERM until podpool lets it go.
   std::optional<std::int32_t> grace_seconds;
   std::uint64_t template_hash = 0;  // 0 if podpool did not make it.
+  std::uint64_t made_for = 0;       // The hash of its `made_for_annotation`, if it has one.
   Resources requests{1, 0, 0, 0};
   std::optional<int> exit_code;
   Phase phase = Phase::pending;

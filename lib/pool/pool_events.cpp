@@ -226,8 +226,10 @@ std::optional<Failure> PoolState::note_end_of_stop(const Worker& worker, const M
 }
 
 Pacer::Ticket PoolState::on_create_sent(const Creation& creation, Instant now) {
-  const NameOrigin origin = creation.block_id.empty() ? NameOrigin::drawn : NameOrigin::reserved;
-  launches_.on_sent(creation.name, origin, creation.variant);
+  const bool is_reserved =
+      !creation.block_id.empty() || creation.purpose == Creation::Purpose::scheduler;
+  launches_.on_sent(creation.name, is_reserved ? NameOrigin::reserved : NameOrigin::drawn,
+                    creation.variant);
   if (crash_loop_.tripped()) crash_loop_.on_probe_sent(now);
   return creates_.on_sent(now);
 }

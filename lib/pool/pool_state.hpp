@@ -45,6 +45,7 @@ struct Creation {
   enum class Purpose : std::uint8_t {
     fill,
     probe,  // It is one more than the target, to see whether a better variant has room.
+    scheduler,
   };
 
   std::string name;      // Empty for a new worker, whose name is yet to be drawn.

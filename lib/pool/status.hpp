@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pool/pool_state.hpp"
+#include "pool/scheduler.hpp"
 
 namespace podpool {
 
@@ -39,6 +39,12 @@ struct VariantStatus {
   std::optional<Trouble> lack;  // Why it last had no room, until it has.
 };
 
+struct SchedulerStatus {
+  SchedulerPhase phase = SchedulerPhase::waiting;
+  std::string reason;  // Why it does not run, or how it ended.
+  std::string message;
+};
+
 struct PoolStatus {
   int target = 0;
   Roster::Counts counts;
@@ -51,6 +57,7 @@ struct PoolStatus {
   int below_share = 0;       // Pods of its fair share for which there is no room.
   std::vector<VariantStatus> variants;
   std::optional<Holder> holder;
+  std::optional<SchedulerStatus> scheduler;
   std::optional<Trouble> problem;
   bool held = false;
   bool failing = false;  // Its workers keep failing.

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "ports/credential_store.hpp"
 #include "ports/event_sink.hpp"
 #include "ports/pod_feed.hpp"
 #include "ports/pod_reader.hpp"
@@ -32,6 +33,7 @@ class Backend {
   virtual std::unique_ptr<PodReader> open_reader(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<PodWriter> open_writer(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<StateStore> open_store(const PoolSpec& spec) = 0;
+  virtual std::unique_ptr<CredentialStore> open_credentials(const PoolSpec& scheduler) = 0;
   virtual std::unique_ptr<EventSink> open_events(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<PoolRegistry> open_registry() = 0;
   virtual std::unique_ptr<RecordStore> open_record(const RecordName& name) = 0;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "base/system.hpp"
 #include "pool/resources.hpp"
 #include "ports/write.hpp"
 
@@ -16,6 +17,8 @@ class PodWriter {
     std::string name;
     std::optional<std::string> block_command;
     std::size_t variant = 0;
+    Environment variables;  // Beside the template's.
+    std::string made_for;   // The scheduler's pod, if they hold its address.
   };
   struct Deletion {
     std::string name;

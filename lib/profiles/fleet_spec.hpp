@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "budget/budget.hpp"
+#include "pods/hosting.hpp"
 #include "profiles/profile.hpp"
 
 namespace podpool {
@@ -17,6 +18,7 @@ struct FleetSpec {
   std::string namespace_name;
   std::string lease_name = "podpool";  // It also names the installation.
   std::map<std::string, Groups> token_users;
+  DaemonAccess daemon_access;  // For hosted schedulers.
 
   /// With the groups that tokens give that name.
   [[nodiscard]] User user(const std::string& name, Groups hub_groups) const {

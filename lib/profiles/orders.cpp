@@ -63,6 +63,10 @@ Result<PoolSpec> rebuild(const FleetSpec& fleet, const std::string& name, const 
   if (pool->namespace_name != origin.namespace_name || pool->policy.mode != origin.mode) {
     return Error{"its namespace or mode has changed"};
   }
+  if (origin.hosts_scheduler != (pool->scheduler != nullptr)) {
+    return Error{origin.hosts_scheduler ? "it no longer hosts a scheduler"
+                                        : "it now hosts a scheduler"};
+  }
   // Its owner calls only as often as it was first told to.
   pool->expire_after = std::max(origin.expire_after, profile->expire_after);
   return pool;
@@ -73,7 +77,9 @@ PoolSpec without_profile(const std::string& name, const Origin& origin) {
                 .namespace_name = origin.namespace_name,
                 .selector = default_selector(name),
                 .policy = {.mode = origin.mode, .max = origin.max},
-                .expire_after = origin.expire_after};
+                .expire_after = origin.expire_after,
+                .parameters_json = to_text(Json(origin.order.parameters))};
+  if (origin.hosts_scheduler) pool.policy.idle_timeout = hosted_idle_timeout;
   set_template(pool, build_template({.container_name = origin.container}));
   return pool;
 }
@@ -109,13 +115,15 @@ Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::stri
   }
   auto pool = build(fleet, *profile, name, order.owner, order.parameters, user);
   if (!pool) return invalid(pool.error().message);
-  if (const auto why = fleet.budget.rules_out(pool->pod_requests, fleet.budget.terms_of(user))) {
+  if (const auto why =
+          fleet.budget.rules_out(pool->least_requests(), fleet.budget.terms_of(user))) {
     return invalid(*why);
   }
   order.installation = fleet.lease_name;
   set_origin(*pool, fleet,
              {std::move(order), pool->namespace_name, pool->policy.mode, pool->policy.max,
-              profile->expire_after, pool->container, std::nullopt, hub_groups});
+              profile->expire_after, pool->container, std::nullopt, hub_groups,
+              pool->scheduler != nullptr});
   pool->expire_after = profile->expire_after;
   if (const auto reserved = find_reserved_variable(*pool)) {
     return invalid(
@@ -137,7 +145,8 @@ PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const 
   const Profile* profile = fleet.profile(origin.order.profile);
   if (profile == nullptr) return pool;
   if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
-  if (!rebuilt) pool.policy.idle_timeout = profile->idle_timeout;
+  if (!rebuilt && (profile->sample.scheduler || !origin.hosts_scheduler))
+    pool.policy.idle_timeout = profile->idle_timeout;
   if (!profile->audience.includes(pool.user)) {
     pool.defect = defect(Defect::Kind::owner_not_admitted, "it no longer admits this user");
   } else if (const auto choice =

@@ -1,12 +1,13 @@
 #include "profiles/owner_names.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 #include <re2/re2.h>
 
 #include <array>
 
 #include "base/text.hpp"
+
+#include "crypto/crypto.hpp"
 
 namespace podpool {
 namespace {
@@ -33,8 +34,7 @@ std::string slug_of(std::string_view user) {
   static const RE2 plain("[a-z](-?[a-z0-9])*");
   if (user.size() <= max_slug_length && RE2::FullMatch(std::string(user), plain))
     return std::string(user);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(user.data()), user.size(), digest.data());
+  const Digest digest = sha256(user);
   return fmt::format("{}---{:02x}", stem_of(user),
                      fmt::join(digest.begin(), digest.begin() + 4, ""));
 }

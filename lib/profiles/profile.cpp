@@ -46,14 +46,18 @@ PoolSpec fill(const Profile& profile, const std::string& name, const ParameterVa
   }
   PoolSpec spec = read_pool(name, pool.root(), profile.setting, file ? &*file : nullptr, overlays);
   spec.policy.idle_timeout = profile.idle_timeout;
+  Json typed = Json::object();
+  for (const Parameter& parameter : profile.parameters) {
+    if (parameter.type != Parameter::Type::env)
+      typed[parameter.name] = parameter.typed(values.at(parameter.name));
+  }
+  spec.parameters_json = to_text(typed);
   return spec;
 }
 
 /// In the finished pods, because a variant or a variable can bring the two together.
 void refuse_shell_text(const Field& field, const PoolSpec& pool) {
-  auto templates = pool.variant_templates;
-  templates.push_back(pool.pod_template);
-  for (const auto& pod : templates) {
+  for (const auto& pod : pool.all_templates()) {
     const std::string found = placeholder_in_shell_text(pod.json());
     if (!found.empty()) field.fail(fmt::format("{} {}", found, shell_text_remedy));
   }
@@ -80,6 +84,7 @@ void read_lifetime(const Field& field, Profile& profile) {
     return std::chrono::ceil<std::chrono::seconds>(given.duration());
   };
   if (field["expireAfter"]) profile.expire_after = read(field["expireAfter"]);
+  if (field["scheduler"] && !field["idleTimeout"]) profile.idle_timeout = hosted_idle_timeout;
   if (const Field given = field["idleTimeout"];
       given && given.json() != false && given.duration() != 0s) {
     profile.idle_timeout = read(given);

@@ -10,6 +10,9 @@
 
 namespace podpool {
 
+/// Nothing else would end a forgotten pool that hosts its scheduler.
+inline constexpr Duration hosted_idle_timeout = 1h;
+
 /// A pool with blanks in it, from which users make pools of their own.
 struct Profile {
   std::string name;

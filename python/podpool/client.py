@@ -15,6 +15,7 @@ from .options import Options
 from .parameters import values_to_send
 from .shapes import (
     Block,
+    Credentials,
     DeleteReason,
     DrainReply,
     PoolStatus,
@@ -142,6 +143,15 @@ class Client:
 
     def offer(self) -> TemplateOffer:
         return cast(TemplateOffer, self._json("GET", self._in_pool("offer")))
+
+    def set_goal(self, minimum: int = 0, maximum: int | None = None) -> PoolStatus:
+        """Whoever sizes the pool stays within these bounds. Equal ones fix the size."""
+        body = _given(minimum=minimum, maximum=maximum)
+        return cast(PoolStatus, self._json("PUT", self._in_pool("goal"), body))
+
+    def credentials(self) -> Credentials:
+        """What it takes to connect to the scheduler that the pool hosts."""
+        return cast(Credentials, self._json("GET", self._in_pool("credentials")))
 
     def renew(self, *, working: bool | None = None) -> ScaleReply:
         """Keeps the hold and the TTL running. It has no number, so it can pass other calls."""

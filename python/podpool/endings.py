@@ -10,6 +10,8 @@ _UNKNOWN = "Unknown"
 _BECAUSE = {
     "Deleted": "it was deleted",
     "SchedulerClosed": "its scheduler had closed",
+    "SchedulerFailed": "its scheduler had failed",
+    "Revoked": "its profile no longer admits its owner",
     "ProgramEnded": "its program had ended",
     "Expired": "it had heard nothing from this program for its profile's expireAfter",
     "Idle": "it had no work for its profile's idleTimeout",
@@ -34,7 +36,8 @@ def because(reason: str) -> str:
 def require_alive(status: PoolStatus) -> PoolStatus:
     """Reading succeeds until the last pod is gone, where any other call is refused."""
     if reason := status.get("endReason"):
-        error = Refused(f"pool '{status['name']}' has ended, {because(reason)}", _CONFLICT)
+        parts = f"pool '{status['name']}' has ended, {because(reason)}", status.get("endDetail")
+        error = Refused(": ".join(filter(None, parts)), _CONFLICT)
         error.ended = {"reason": reason, "time": None}
         raise error
     return status

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from .client import Client
 from .endings import end_reason, require_alive
-from .endpoint import Endpoint
+from .endpoint import Endpoint, KeyedEndpoint
 from .errors import PodPoolError, Refused, Unavailable
 from .heartbeat import Heartbeat
 from .keeper import Keeper
@@ -25,6 +25,10 @@ _GREETING_TIMEOUT_S = 5
 _DELETE_PATIENCE_S = 10
 
 
+def with_fresh_key(owner: Endpoint) -> KeyedEndpoint:
+    return owner.with_key(secrets.token_urlsafe(32))
+
+
 def fresh_name(profile: str) -> str:
     return f"{profile[:40].rstrip('-')}-{secrets.token_hex(5)}"
 
@@ -38,7 +42,7 @@ class OwnPool:
 
     def __init__(self, owner: Endpoint, name: str, patience_s: float) -> None:
         self.name = name
-        self.endpoint = owner.with_key(secrets.token_urlsafe(32))
+        self.endpoint = with_fresh_key(owner)
         self._owner = owner
         self._patience_s = patience_s
         self._pid = os.getpid()

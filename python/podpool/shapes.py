@@ -38,10 +38,35 @@ class Leaver(TypedDict):
     due: bool
 
 
-class Ended(TypedDict):
-    # Deleted, SchedulerClosed, ProgramEnded, Expired, Idle or SecretRefused.
+class _EndedDetail(TypedDict, total=False):
+    detail: str
+
+
+class Ended(_EndedDetail):
+    # Deleted, SchedulerClosed, SchedulerFailed, ProgramEnded, Expired, Idle, Revoked or
+    # SecretRefused.
     reason: str
     time: str | None
+
+
+class PoolGoal(TypedDict):
+    minimum: int
+    maximum: int | None
+
+
+class SchedulerStatus(TypedDict):
+    state: Literal["waiting", "pending", "running", "ended"]
+    kind: str | None
+    address: str | None
+    pod: str | None
+    reason: str | None
+    message: str | None
+
+
+class Credentials(TypedDict):
+    address: str
+    certificate: str
+    key: str
 
 
 class Variant(TypedDict):
@@ -52,13 +77,15 @@ class Variant(TypedDict):
     message: str | None
 
 
-class _RareCounts(TypedDict, total=False):
+class _RareFields(TypedDict, total=False):
+    endDetail: str
+    parameters: dict[str, str | float | bool]
     busyTerminating: int
     failedBlocks: int
     stuckTerminating: int
 
 
-class PoolStatus(_RareCounts):
+class PoolStatus(_RareFields):
     name: str
     namespace: str
     mode: Literal["replicas", "blocks"]
@@ -86,6 +113,8 @@ class PoolStatus(_RareCounts):
     deleting: bool
     endReason: str | None
     share: int | None
+    goal: PoolGoal | None
+    scheduler: SchedulerStatus | None
 
 
 class Parameter(TypedDict):
@@ -109,6 +138,7 @@ class Profile(TypedDict):
     max: int
     expireAfterSeconds: int
     idleTimeoutSeconds: int | None
+    schedulerKind: str | None
     parameters: dict[str, Parameter]
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "config/config.hpp"
 
 namespace podpool::sim {
@@ -72,6 +73,7 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
     if (creation.variant < policy.variants.size())
       pod.variant = policy.variants[creation.variant].name;
     pod.requests = spec_.requests_of(creation.variant);
+    if (!creation.made_for.empty()) pod.made_for = stable_hash(creation.made_for);
     if (policy.drain_timeout) pod.grace_seconds = 30;
     network_.send_in_turn(
         spec_.name,
@@ -204,6 +206,40 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
+class ModelCredentials final : public CredentialStore {
+ public:
+  ModelCredentials(ModelNetwork& network, const PoolSpec& spec)
+      : network_(network), pool_(network.cluster.pool(spec.name)) {}
+
+  void prepare(Permit permit, OnWritten done) override {
+    const auto execute = [&pool = pool_, drawn = std::to_string(network_.process.random())] {
+      if (pool.refuses_secrets)
+        return WriteResult{.outcome = WriteOutcome::refused, .trouble = *pool.refuses_secrets};
+      if (pool.key_digest.empty()) pool.key_digest = drawn;
+      return WriteResult{.id = pool.key_digest};
+    };
+    network_.send({alive_, std::move(permit), {}, execute, std::move(done)});
+  }
+
+  void load(std::function<void(Loaded)> done) override {
+    network_.process.after(0s, alive_,
+                           [done] { done(Trouble{.message = "the model has no certificates"}); });
+  }
+
+  void erase(Permit permit, OnWritten done) override {
+    const auto execute = [&pool = pool_] {
+      pool.key_digest.clear();
+      return WriteResult();
+    };
+    network_.send({alive_, std::move(permit), {}, execute, std::move(done)});
+  }
+
+ private:
+  ModelNetwork& network_;
+  ModelPool& pool_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
 class ModelRegistry final : public PoolRegistry {
  public:
   explicit ModelRegistry(ModelNetwork& network) : network_(network) {}
@@ -258,6 +294,10 @@ std::unique_ptr<PodWriter> ModelBackend::open_writer(const PoolSpec& spec) {
 
 std::unique_ptr<StateStore> ModelBackend::open_store(const PoolSpec& spec) {
   return std::make_unique<ModelPorts>(network, told_[spec.name], spec);
+}
+
+std::unique_ptr<CredentialStore> ModelBackend::open_credentials(const PoolSpec& scheduler) {
+  return std::make_unique<ModelCredentials>(network, scheduler);
 }
 
 std::unique_ptr<EventSink> ModelBackend::open_events(const PoolSpec& spec) {

@@ -88,6 +88,7 @@ class ModelPool {
   std::string namespace_name;
   StoredState state;
   Secrets secrets;
+  std::string key_digest;  // Of a scheduler whose credentials are stored.
   std::optional<Trouble> cause_in_events;
   int event_reads = 0;
   std::function<void()> on_stored;

@@ -34,6 +34,10 @@ class KubernetesBackend final : public Backend {
     return make_state_store(cluster_, spec);
   }
 
+  std::unique_ptr<CredentialStore> open_credentials(const PoolSpec& scheduler) override {
+    return make_credential_store(cluster_, scheduler, package_checks_);
+  }
+
   std::unique_ptr<EventSink> open_events(const PoolSpec& spec) override {
     return make_event_sink(cluster_, spec);
   }
@@ -47,6 +51,7 @@ class KubernetesBackend final : public Backend {
  private:
   kube::Cluster cluster_;
   SharedFeeds feeds_;
+  PackageChecks package_checks_;
   StopFeeds stop_feeds_{cluster_};
 };
 

@@ -58,7 +58,7 @@ void CallRunner::exec(kube::ExecRequest request, Permit permit, OnWritten done) 
 
 std::string flow_of(const PoolSpec& spec) {
   const Owner owner = owner_of(spec);
-  return owner.kind == Owner::Kind::user ? "user " + owner.name : spec.name;
+  return owner.kind == Owner::Kind::user ? "user " + owner.name : spec.pool_name();
 }
 
 WriteResult failed_write(const kube::ApiError& error) {

@@ -2,9 +2,12 @@
 
 #include "backend/kubernetes/call_runner.hpp"
 #include "backend/kubernetes/ports.hpp"
+#include "backend/new_pods.hpp"
+#include "backend/python_package.hpp"
 #include "kube/calls.hpp"
 #include "kube/pod_decoder.hpp"
 #include "pods/drain_hook.hpp"
+#include "pods/hosting.hpp"
 #include "pods/secrets.hpp"
 
 namespace podpool {
@@ -100,7 +103,8 @@ class KubernetesPods final : public PodWriter {
 
  private:
   [[nodiscard]] kube::Call create_call(const Creation& creation) const {
-    Json manifest = worker_manifest(spec_, creation.name, creation.block_command, creation.variant);
+    Json manifest = manifest_for(spec_, creation);
+    mount_hosting_files(manifest, spec_, python_package_name());
     mount_secrets(manifest, spec_);
     return {.verb = "create",
             .target = kube::pods.path(spec_.namespace_name),

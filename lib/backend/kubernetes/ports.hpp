@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -30,6 +31,11 @@ std::unique_ptr<Backend> make_kubernetes_backend(const kube::Cluster& cluster);
 std::unique_ptr<PodReader> make_pod_reader(const kube::Cluster& cluster, const PoolSpec& spec);
 std::unique_ptr<PodWriter> make_pod_writer(const kube::Cluster& cluster, const PoolSpec& spec);
 std::unique_ptr<StateStore> make_state_store(const kube::Cluster& cluster, const PoolSpec& spec);
+/// By namespace: until when the Python package is taken to be there.
+using PackageChecks = std::map<std::string, Instant>;
+std::unique_ptr<CredentialStore> make_credential_store(const kube::Cluster& cluster,
+                                                       const PoolSpec& scheduler,
+                                                       PackageChecks& checks);
 std::unique_ptr<EventSink> make_event_sink(const kube::Cluster& cluster, const PoolSpec& spec);
 std::unique_ptr<PoolRegistry> make_pool_registry(const kube::Cluster& cluster);
 std::unique_ptr<RecordStore> make_record_store(const kube::Cluster& cluster, RecordName name);

@@ -9,10 +9,14 @@
 #include <boost/asio/post.hpp>
 #include <nlohmann/json.hpp>
 
+#include "backend/local/credential_folder.hpp"
 #include "backend/local/record_file.hpp"
 #include "backend/local/state_file.hpp"
 #include "backend/local/workers.hpp"
+#include "backend/new_pods.hpp"
 #include "base/lifetime.hpp"
+#include "base/text.hpp"
+#include "pods/hosting.hpp"
 #include "pods/secrets.hpp"
 #include "pool/pod_marks.hpp"
 
@@ -118,8 +122,10 @@ class LocalWriter final : public PodWriter {
  private:
   WriteResult start(const Creation& creation) {
     if (workers_.find(creation.name) != nullptr) return {WriteOutcome::conflict};
-    Json manifest = worker_manifest(spec_, creation.name, creation.block_command, creation.variant);
-    const auto secrets = secrets_folder_of(state_file_of(machine_.state_dir, spec_.name));
+    Json manifest = manifest_for(spec_, creation);
+    point_to_hosting_files(manifest, spec_, credentials_folder_of(machine_.state_dir, spec_),
+                           package_path_in(machine_.state_dir));
+    const auto secrets = secrets_folder_of(state_file_of(machine_.state_dir, spec_.pool_name()));
     point_to_secrets(manifest, spec_, secrets);
     auto inherited = has_secret_variables(spec_) ? read_stored_variables(secrets) : Environment();
     if (inherited) inherited->insert(machine_.environment.begin(), machine_.environment.end());
@@ -131,6 +137,7 @@ class LocalWriter final : public PodWriter {
                   .variant = annotations.value(variant_annotation, ""),
                   .created = machine_.loop.wall_time(),
                   .template_hash = spec_.policy.hash_of(creation.variant),
+                  .made_for = creation.made_for.empty() ? 0 : stable_hash(creation.made_for),
                   .requests = spec_.requests_of(creation.variant)};
     auto command = inherited ? local_command(manifest, pod, spec_.namespace_name, *inherited)
                              : inherited.error();
@@ -174,6 +181,10 @@ class Processes final : public LocalBackend {
 
   std::unique_ptr<StateStore> open_store(const PoolSpec& spec) override {
     return std::make_unique<StateFile>(machine_.loop, state_file_of(machine_.state_dir, spec.name));
+  }
+
+  std::unique_ptr<CredentialStore> open_credentials(const PoolSpec& scheduler) override {
+    return std::make_unique<CredentialFolder>(machine_.loop, machine_.state_dir, scheduler);
   }
 
   std::unique_ptr<EventSink> open_events(const PoolSpec& /*spec*/) override {

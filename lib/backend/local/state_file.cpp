@@ -43,21 +43,6 @@ WriteResult outcome_of(const std::error_code& error) {
   return {.outcome = WriteOutcome::refused, .trouble = {Reason::held, error.message()}};
 }
 
-WriteResult store_secret_files(const std::filesystem::path& folder, const Secrets& secrets) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (!error) std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
-  if (error) return outcome_of(error);
-  auto files = secrets.files;
-  if (!secrets.variables.empty()) files[variables_file] = to_text(Json(secrets.variables));
-  for (const auto& [name, text] : files) {
-    if (const auto written = replace_file(folder / name, text); !written) {
-      return {.outcome = WriteOutcome::refused, .trouble = {Reason::held, written.error().message}};
-    }
-  }
-  return {};
-}
-
 using States = Result<std::map<std::string, std::string>, Trouble>;
 
 States read_folder(const std::filesystem::path& folder) {
@@ -93,6 +78,26 @@ Result<Environment> read_stored_variables(const std::filesystem::path& secrets_f
   return variables;
 }
 
+WriteResult store_private_files(const std::filesystem::path& folder,
+                                const std::map<std::string, std::string>& files) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error) std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
+  if (error) return outcome_of(error);
+  for (const auto& [name, text] : files) {
+    if (const auto written = replace_file(folder / name, text); !written) {
+      return {.outcome = WriteOutcome::refused, .trouble = {Reason::held, written.error().message}};
+    }
+  }
+  return {};
+}
+
+WriteResult erase_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::remove_all(folder, error);
+  return outcome_of(error);
+}
+
 void StateFile::load(std::function<void(Loaded)> done) {
   files_.run<Loaded>([path = path_] { return load_file(path); }, std::move(done));
 }
@@ -104,18 +109,16 @@ void StateFile::store(StoredState state, Permit /*permit*/, OnWritten done) {
 }
 
 void StateFile::store_secrets(const Secrets& secrets, Permit /*permit*/, OnWritten done) {
+  auto files = secrets.files;
+  if (!secrets.variables.empty()) files[variables_file] = to_text(Json(secrets.variables));
   files_.run<WriteResult>(
-      [folder = secrets_folder_of(path_), secrets] { return store_secret_files(folder, secrets); },
+      [folder = secrets_folder_of(path_), files] { return store_private_files(folder, files); },
       std::move(done));
 }
 
 void StateFile::erase_secrets(Permit /*permit*/, OnWritten done) {
-  const auto work = [folder = secrets_folder_of(path_)] {
-    std::error_code error;
-    std::filesystem::remove_all(folder, error);
-    return outcome_of(error);
-  };
-  files_.run<WriteResult>(work, std::move(done));
+  files_.run<WriteResult>([folder = secrets_folder_of(path_)] { return erase_folder(folder); },
+                          std::move(done));
 }
 
 /// The folder's lock keeps other writers away, so the version cannot have changed.

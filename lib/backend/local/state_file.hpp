@@ -14,6 +14,11 @@ std::filesystem::path state_file_of(const std::filesystem::path& state_dir, std:
 std::filesystem::path secrets_folder_of(const std::filesystem::path& state_file);
 Result<Environment> read_stored_variables(const std::filesystem::path& secrets_folder);
 
+/// In a folder that only this user can open.
+WriteResult store_private_files(const std::filesystem::path& folder,
+                                const std::map<std::string, std::string>& files);
+WriteResult erase_folder(const std::filesystem::path& folder);
+
 /// Runs work on files off the loop, and gives its result to a callback on it.
 class OffLoop {
  public:

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "pool/replicas/leave_reasons.hpp"
 
 namespace podpool {
 
-int ReplicasState::clamp(std::int64_t target) const {
+int ReplicasState::clamp(std::int64_t target, const std::optional<Goal>& goal) const {
+  if (goal)
+    target = std::clamp<std::int64_t>(
+        target, goal->minimum, goal->maximum.value_or(std::max(goal->minimum, policy().max)));
   return static_cast<int>(std::clamp<std::int64_t>(target, policy().min, policy().max));
 }
 
@@ -55,6 +59,8 @@ void ReplicasState::start(const Intent& intent, const Moment& at) {
 
 void ReplicasState::adopt(const Intent& intent, const Moment& at) {
   latest_ = at;
+  goal_ = intent.goal;
+  adopt_scheduler(intent.scheduler);
   adopt_leaves(intent);
   for (const auto& [name, retirement] : intent.retired) {
     const Worker* worker = roster_.find(name);
@@ -63,6 +69,14 @@ void ReplicasState::adopt(const Intent& intent, const Moment& at) {
     roster_.edit(*worker, [](Worker& entry) { entry.claim = Claim::retired; });
   }
   set_target(intent.target, at.now);
+}
+
+void ReplicasState::adopt_scheduler(const SchedulerRecord& record) {
+  const std::uint64_t scheduler = stable_hash(record.pod);
+  if (std::exchange(scheduler_, scheduler) == scheduler) return;
+  for (const Worker* worker : roster_.all()) {
+    if (!worker->is_gone() && worker->pod.made_for != 0) rederive(*worker);
+  }
 }
 
 void ReplicasState::adopt_leaves(const Intent& intent) {
@@ -114,6 +128,8 @@ void ReplicasState::set_busy(BusyList busy) {
 
 void ReplicasState::derive(Worker& worker) {
   const Pod& pod = worker.pod;
+  // Whatever it is doing, it does for a scheduler that has ended.
+  if (pod.made_for != 0 && scheduler_ && pod.made_for != *scheduler_) worker.claim = Claim::retired;
   if (!worker.is_retired()) {
     worker.claim = busy_.covers(worker) ? Claim::busy : Claim::idle;
   }

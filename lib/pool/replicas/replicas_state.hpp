@@ -42,7 +42,9 @@ class ReplicasState final : public PoolState {
   /// The target as its callers set it, and as far as the budget allows.
   [[nodiscard]] int asked() const { return target_; }
   [[nodiscard]] int target() const { return within_share(target_); }
-  [[nodiscard]] int clamp(std::int64_t target) const;
+  /// To the goal, and above all to `min` and `max`.
+  [[nodiscard]] int clamp(std::int64_t target) const { return clamp(target, goal_); }
+  [[nodiscard]] int clamp(std::int64_t target, const std::optional<Goal>& goal) const;
   /// The highest target of the last `shrinkDelay`, below which no running worker goes.
   [[nodiscard]] int running_floor() const;
   [[nodiscard]] bool any_busy_list() const { return !busy_.empty(); }
@@ -80,6 +82,7 @@ class ReplicasState final : public PoolState {
   void set_target(int target, Instant now);
   void hold_running(int count, Instant now);
   void rederive(const Worker& worker);
+  void adopt_scheduler(const SchedulerRecord& record);
   void adopt_leaves(const Intent& intent);
   void note_lack(std::size_t variant, Trouble trouble, const Moment& at);
   void note_best_variant();
@@ -91,7 +94,9 @@ class ReplicasState final : public PoolState {
   std::string probe_;
   std::set<std::string> with_leave_;          // The pods that the last Intent had leaving.
   std::vector<HigherTarget> higher_targets_;  // Falling, so the first is the highest.
-  int wanted_ = 0;                            // As stored; `min` and `max` may have changed since.
+  std::optional<Goal> goal_;
+  std::optional<std::uint64_t> scheduler_;  // As in `Pod::made_for`, once the Intent is known.
+  int wanted_ = 0;                          // As stored; `min` and `max` may have changed since.
   int target_ = 0;
   bool started_ = false;
 };

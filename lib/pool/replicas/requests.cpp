@@ -82,7 +82,8 @@ void assign(T& field, const T& value, bool& changed) {
 Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& request,
                                          const ReplicasState& state, const Moment& at) {
   ScaleEffect outcome;
-  std::int64_t target = state.clamp(intent.target);
+  const auto clamp = [&](std::int64_t pods) { return state.clamp(pods, intent.goal); };
+  std::int64_t target = clamp(intent.target);
   if (!request.retire.empty()) {
     Intent draft = intent;
     target -= retire(draft, request.retire, state, at, outcome);
@@ -93,14 +94,15 @@ Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& req
     }
     intent = std::move(draft);
   }
+  if (request.goal) assign(intent.goal, request.goal, outcome.changed);
   if (request.at_least) target = std::max(target, *request.at_least);
   if (request.target) target = *request.target;
   if (const auto asked = request.target ? request.target : request.at_least;
-      asked && state.clamp(*asked) != *asked) {
+      asked && clamp(*asked) != *asked) {
     outcome.requested = asked;
   }
 
-  assign(intent.target, state.clamp(target), outcome.changed);
+  assign(intent.target, clamp(target), outcome.changed);
   if (request.ttl) assign(intent.ttl, *request.ttl, outcome.changed);
   if (request.busy) assign(intent.busy_in_force, !request.busy->empty(), outcome.changed);
   if (request.working) {

@@ -22,6 +22,7 @@ struct ScaleRequest {
   std::optional<std::chrono::seconds> ttl;
   std::optional<Caller> caller;
   std::optional<bool> working;
+  std::optional<Goal> goal;
 };
 
 struct ScaleEffect {

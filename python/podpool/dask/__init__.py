@@ -1,7 +1,8 @@
 """Dask workers from a pool: `PodPoolCluster`, or `dask scheduler --preload podpool.dask`."""
 
 from .cluster import PodPoolCluster
+from .listing import ClusterInfo, list_clusters
 from .options import cluster_options
 from .preload import dask_setup
 
-__all__ = ["PodPoolCluster", "cluster_options", "dask_setup"]
+__all__ = ["ClusterInfo", "PodPoolCluster", "cluster_options", "dask_setup", "list_clusters"]

@@ -2,29 +2,33 @@ import asyncio
 import logging
 import os
 from collections.abc import Generator, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import Any, cast
 
 from distributed import Scheduler, Security
 from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
-from distributed.utils import Log, Logs, silence_logging_cmgr
+from distributed.objects import SchedulerInfo
+from distributed.utils import Log, Logs
 from tornado.ioloop import PeriodicCallback
 
 from ..endpoint import Endpoint, FilePath
 from ..errors import ConfigurationError
 from ..options import profile_of
-from ..own_pool import OwnPool, fresh_name
+from ..own_pool import fresh_name
 from ..parameters import copied
 from ..shapes import PoolStatus
 from . import privacy, view
+from .adapting import Adapting
 from .call_thread import CallThread
-from .dashboard_link import private_dashboard_link, with_link
-from .goal import Inherit
-from .lifetime import close_at_exit, spare_workers_after_a_stall
+from .dashboard_link import with_link
+from .existing_scheduler import ExistingScheduler
+from .goal import Bounds
+from .hosted_scheduler import HostedScheduler, is_hosted
+from .lifetime import close_at_exit
 from .orders import GoalFor, Orders
-from .own_pool_plugin import OwnPoolPlugin
-from .plugin import PoolPlugin
+from .own_scheduler import OwnScheduler
+from .place import Place, Request
 from .plugin_client import PluginClient
 from .pod_logs import pod_logs
 from .settings import Bytes, Duration, adaptive_goal, fixed_goal, pools_given, ttl_seconds
@@ -33,20 +37,22 @@ from .worker_wait import WorkersMissing, wait_for_workers
 __all__ = ["PodPoolCluster", "WorkersMissing"]
 
 _REFRESH_MS = 1000
-_FIRST_POOL_PATIENCE_S = 30
+_RECONNECT_PAUSE_S = 0.5
 
 
 class PodPoolCluster(Cluster):
     """A Dask cluster whose workers are the pods of a podpool pool, or of several. Sizes count pods.
 
-    It starts a scheduler in this process at `host` and `port`, where the pool's template must
-    send its workers, or uses the one at `scheduler_address`.
+    With `profile`, it makes a pool of its own. Other keywords, and `parameters`, are the profile's
+    parameters; `env` is its mapping of variables, by any name. Closing deletes that pool, unless it
+    hosts its scheduler and `shutdown_on_close` is False.
 
-    With `profile`, it makes a pool of its own, and deletes it on close. Other keywords, and
-    `parameters`, are the profile's parameters; `env` is its mapping of variables, by any name.
+    If the pool hosts no scheduler, this starts one in this process at `host` and `port`, where the
+    pool's template must send its workers, or uses the one at `scheduler_address`.
     """
 
     scheduler_comm: Any
+    _watch_worker_status_task: Any
 
     def __init__(
         self,
@@ -69,55 +75,48 @@ class PodPoolCluster(Cluster):
         silence_logs: int = logging.WARNING,
         asynchronous: bool = False,
         name: str | None = None,
+        shutdown_on_close: bool | None = None,
+        _known_to_be_hosted: bool = False,
         **more_parameters: object,
     ) -> None:
         profile = profile or profile_of(parameters)
-        self._parameters = copied({**(parameters or {}), **more_parameters})
-        if self._parameters and not profile:
-            raise TypeError(f"{min(self._parameters)!r} is a parameter, and so needs a profile")
+        parameters = copied({**(parameters or {}), **more_parameters})
+        if parameters and not profile:
+            raise TypeError(f"{min(parameters)!r} is a parameter, and so needs a profile")
         if profile and (pools is not None or scheduler_address):
             raise ConfigurationError("profile: cannot go with pools or scheduler_address")
         if scheduler_address and (host or scheduler_options):
             raise ConfigurationError("scheduler_address: cannot go with host or scheduler_options")
-        endpoint = Endpoint.find(url, token, token_file, ca_file)
-        offered = pools_given(pool or (profile and fresh_name(profile)), pools)
-        self.pool = next(iter(offered))
-        self._profile = profile
-        self._own_pool = OwnPool(endpoint, self.pool, ttl_seconds(ttl))
-        self._endpoint = self._own_pool.endpoint if profile else endpoint
-        self.security, self._secrets = privacy.credentials(security, can_deliver=bool(profile))
-        dashboard_address = f"{host or ''}:8787"
-        if profile:
-            host = host or privacy.address_towards(endpoint.url)
-            dashboard_address = f"{privacy.DASHBOARD_HOST}:0"
-        self.scheduler: Scheduler | None = None
-        if scheduler_address:
-            endpoint = endpoint.portable()
-        self._plugins = PluginClient(
-            {
-                name: OwnPoolPlugin(self._own_pool, self._make_pool, resources, ttl_seconds(ttl))
-                if profile
-                else PoolPlugin(endpoint, name, resources, ttl_seconds(ttl), own_goal=None)
-                for name, resources in offered.items()
-            }
+        privacy.check_security(security, can_deliver=bool(profile))
+        self._request = Request(
+            Endpoint.find(url, token, token_file, ca_file),
+            pools_given(pool or (profile and fresh_name(profile)), pools),
+            profile,
+            parameters,
+            None if n_workers is None else fixed_goal(n_workers),
+            ttl_seconds(ttl),
+            host,
+            port,
+            scheduler_options or {},
+            security,
+            silence_logs,
+            shutdown_on_close,
         )
-        self._orders = Orders(self._plugins, None if scheduler_address else Inherit())
-        if n_workers is not None:
-            self._orders.goals[self.pool] = fixed_goal(n_workers)
-        self._existing_scheduler = scheduler_address
-        self._scheduler_options = {
-            "host": host,
-            "port": port if port is not None else 0 if profile else 8786,
-            "security": self.security,
-            "protocol": "tls" if self.security.require_encryption else None,
-            "dashboard": True,
-            "dashboard_address": dashboard_address,
-            **(scheduler_options or {}),
-        }
-        self._silence_logs = silence_logs
-        self._undo_at_close = ExitStack()
+        self.pool = self._request.pool
+        self._plugins = PluginClient(self._request.pools)
+        self._orders = Orders(self._plugins)
         # Started now, since no thread can be once the interpreter is exiting.
         self._off_loop = CallThread()
+        self._place: Place
+        if _known_to_be_hosted:
+            self._place = HostedScheduler(self._request, self._off_loop)
+        elif scheduler_address:
+            self._place = ExistingScheduler(self._request, scheduler_address)
+        else:
+            self._place = OwnScheduler(self._request, self._off_loop)
+        self._why_ended: str | None = None
+        self._watch: asyncio.Future[None] | None = None
+        self._orders_given = 0
         self._starting: asyncio.Future[None] | None = None
         self._closing: asyncio.Future[None] | None = None
         self._pid = os.getpid()
@@ -131,6 +130,16 @@ class PodPoolCluster(Cluster):
                 raise
             close_at_exit(self)
 
+    @classmethod
+    def from_name(
+        cls, name: str, url: str | None = None, *, shutdown_on_close: bool = False, **options: Any
+    ) -> "PodPoolCluster":
+        """The cluster in a pool that hosts its scheduler. `options` are as for the constructor."""
+        pool = name.removeprefix("podpool://")
+        return cls(
+            url, pool, shutdown_on_close=shutdown_on_close, _known_to_be_hosted=True, **options
+        )
+
     def __await__(self) -> Generator[Any, None, "PodPoolCluster"]:
         return self._started().__await__()
 
@@ -142,9 +151,27 @@ class PodPoolCluster(Cluster):
     @property
     def dashboard_link(self) -> str:
         port = self.scheduler_info.get("services", {}).get("dashboard")
-        if port and self._scheduler_options["dashboard_address"] == f"{privacy.DASHBOARD_HOST}:0":
-            return private_dashboard_link(port)
-        return cast(str, super().dashboard_link)
+        return (port and self._place.dashboard_link(port)) or cast(str, super().dashboard_link)
+
+    @property
+    def scheduler(self) -> Scheduler | None:
+        """None unless it runs in this process."""
+        return self._place.scheduler
+
+    @property
+    def security(self) -> Security:
+        return self._place.security
+
+    @property
+    def shutdown_on_close(self) -> bool:
+        """Whether closing ends the scheduler. For a hosted one, it can be changed."""
+        return self._place.shutdown_on_close
+
+    @shutdown_on_close.setter
+    def shutdown_on_close(self, ends: bool) -> None:
+        if ends != self.shutdown_on_close and not isinstance(self._place, HostedScheduler):
+            raise ConfigurationError("shutdown_on_close: can be chosen only for a hosted scheduler")
+        self._place.shutdown_on_close = ends
 
     @property
     def workers(self) -> dict[str, list[str]]:
@@ -190,13 +217,25 @@ class PodPoolCluster(Cluster):
         interval: Duration | None = None,
         wait_count: int | None = None,
         pool: str | None = None,
-    ) -> Any:
+    ) -> Adapting:
         """Follows the load, in `pool` or in all. Then a minimum is the first pool's alone."""
         given = adaptive_goal(minimum, maximum, target_duration, interval, wait_count)
         pools = [pool] if pool else self._plugins.pools
         most = {"maximum_cores": maximum_cores, "maximum_memory": maximum_memory}
         least = {"minimum_cores": minimum_cores, "minimum_memory": minimum_memory}
-        return self._set_goals(pools, self._orders.adaptive(given, least, most, pools[0]))
+        order = self._set_goals(pools, self._orders.adaptive(given, least, most, pools[0]))
+        number = self._orders_given
+
+        def bounds() -> Bounds:
+            goal = self._orders.goals[pools[0]]
+            is_in_force = number == self._orders_given and (order is None or order.done())
+            return goal if is_in_force and isinstance(goal, Bounds) else given
+
+        def stop() -> None:
+            if number == self._orders_given and self.status == Status.running:
+                self._set_goals(pools, self._orders.as_it_is())
+
+        return Adapting(bounds, stop, order)
 
     def pool_status(self, pool: str | None = None) -> Any:
         """The pool's status as last heard, or None if the daemon has never answered."""
@@ -223,64 +262,72 @@ class PodPoolCluster(Cluster):
     async def _start(self) -> None:
         self.status = Status.starting
         try:
-            address = self._existing_scheduler or await self._start_scheduler()
-            self._parameters = {"scheduler": address, **self._parameters}
-            await self._make_pool(_FIRST_POOL_PATIENCE_S)
+            await self._find_place()
+            address = await self._place.start()
             connection_args = self.security.get_connection_args("client")
             self.scheduler_comm = rpc(address, connection_args=connection_args)
-            await self._plugins.connect(self.scheduler_comm, self.scheduler)
+            await self._plugins.connect(self.scheduler_comm, self._place.install_plugin)
+            self._orders.goals = dict.fromkeys(self._orders.goals, self._place.first_goal)
+            self._orders.goals[self.pool] = self._request.size or self._place.first_goal
             for pool, goal in self._orders.goals.items():
                 await self._plugins.order(pool, goal)
             self.periodic_callbacks["podpool"] = PeriodicCallback(
                 self._plugins.refresh, _REFRESH_MS
             )
             await super()._start()
+            await self._place.on_connected(self.scheduler_info)
             self._watch = asyncio.ensure_future(self._close_with_scheduler())
         except BaseException:
             await self._close()
             raise
 
-    async def _start_scheduler(self) -> str:
-        self._undo_at_close.enter_context(silence_logging_cmgr(self._silence_logs))
-        self.scheduler = Scheduler(**self._scheduler_options)
-        spare_workers_after_a_stall(self.scheduler)
-        await self.scheduler
-        return self.scheduler.address
-
-    async def _make_pool(self, patience_s: float) -> None:
-        if profile := self._profile:
-            create = self._own_pool.create
-            await self._off_loop(
-                lambda: create(profile, self._parameters, self._secrets, patience_s)
-            )
+    async def _find_place(self) -> None:
+        """Only the daemon knows whether the pool hosts its scheduler."""
+        may_be_hosted = isinstance(self._place, OwnScheduler)
+        if may_be_hosted and await self._off_loop(lambda: is_hosted(self._request)):
+            self._place = HostedScheduler(self._request, self._off_loop)
+        if self._closing:
+            raise RuntimeError("the cluster is closed")
 
     async def _close_with_scheduler(self) -> None:
-        """Dask's idle-timeout closes it, and so does `shutdown` of any client."""
-        if self.scheduler:
-            await self.scheduler.finished()
-            await self._close()
+        while not self._closing:
+            why = await self._place.wait_for_end(self._watch_worker_status_task)
+            if why is not None:
+                self._why_ended = why
+                return await self._close()
+            with suppress(OSError):
+                await self._watch_workers_again()
+            await asyncio.sleep(_RECONNECT_PAUSE_S)
+
+    async def _watch_workers_again(self) -> None:
+        """As Dask does at the start. A lost connection must not end a cluster that lives."""
+        comm = await self.scheduler_comm.live_comm()
+        await comm.write({"op": "subscribe_worker_status"})
+        identity = await comm.read()
+        if self._closing:
+            return comm.abort()  # type: ignore[no-any-return]
+        self.scheduler_info, self._watch_worker_status_comm = SchedulerInfo(identity), comm
+        self._watch_worker_status_task = asyncio.ensure_future(self._watch_worker_status(comm))
+        await self._place.on_connected(identity)
 
     async def _close(self) -> None:
         self._closing = self._closing or asyncio.ensure_future(self._close_once())
         await asyncio.shield(self._closing)
 
     async def _close_once(self) -> None:
-        if self._existing_scheduler and self.scheduler_comm and self.status != Status.closed:
-            await self._plugins.release()
         self.status = Status.closing
-        # First, so that an impatient caller does not leave pods behind.
-        if self.scheduler:
-            await self.scheduler.close()
-        if self._profile:
-            self._profile = None
-            await self._off_loop(lambda: self._own_pool.delete("SchedulerClosed"))
+        for callback in self.periodic_callbacks.values():
+            callback.stop()
+        if self._watch and self._why_ended is None:
+            self._watch.cancel()
+        await self._place.close(self._plugins)
         self._off_loop.close()
         await super()._close()
-        self._undo_at_close.close()
 
     def _set_goals(self, pools: list[str], goal_for: GoalFor) -> Any:
         if self.status in (Status.closing, Status.closed):
-            raise RuntimeError("the cluster is closed")
+            raise RuntimeError(": ".join(filter(None, ("the cluster is closed", self._why_ended))))
+        self._orders_given += 1
         order = (self._started, list(map(self._orders.known, pools)), goal_for)
         if self.asynchronous:
             return self._orders.in_background(self._orders.send(*order))
@@ -295,7 +342,7 @@ class PodPoolCluster(Cluster):
         """With all workers, it adds the output of each pod under the pod's name."""
         logs: Logs = await super()._get_logs(cluster, scheduler, workers)
         for pool in self._plugins.pools if workers is True else ():
-            found = await asyncio.to_thread(pod_logs, self._endpoint, pool)
+            found = await asyncio.to_thread(pod_logs, self._place.endpoint, pool)
             logs.update({pod: Log(text) for pod, text in found.items()})
         return logs
 

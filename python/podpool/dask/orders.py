@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from ..errors import ConfigurationError
 from .goal import Bounds, Goal
 from .plugin_client import PluginClient
+from .settings import fixed_goal
 from .sizes import Amounts, Sizes
 
 GoalFor = Callable[[str], Awaitable[Bounds]]
@@ -14,15 +15,18 @@ GoalFor = Callable[[str], Awaitable[Bounds]]
 class Orders:
     """They take effect in the order given, though each must first ask what a pod offers."""
 
-    def __init__(self, plugins: PluginClient, first_goal: Goal | None) -> None:
-        self.goals: dict[str, Goal | None] = dict.fromkeys(plugins.pools, first_goal)
+    def __init__(self, plugins: PluginClient) -> None:
+        self.goals: dict[str, Goal | None] = dict.fromkeys(plugins.pools)
         self._plugins = plugins
         self._in_turn = asyncio.Lock()
         self._running: set[asyncio.Future[None]] = set()
 
     @property
     def adapt(self) -> bool:
-        return any(isinstance(goal, Bounds) and goal.adapts for goal in self.goals.values())
+        """A stored goal may be another process's."""
+        stored = (r["status"] and r["status"].get("goal") for r in self._plugins.reports.values())
+        goals = [Bounds(**goal) for goal in stored if goal] or self.goals.values()
+        return any(isinstance(goal, Bounds) and goal.adapts for goal in goals)
 
     def known(self, pool: str) -> str:
         if pool not in self.goals:
@@ -31,6 +35,13 @@ class Orders:
 
     def fixed(self, least: int, amounts: Amounts) -> GoalFor:
         return lambda pool: Sizes(self._plugins, pool).fixed(least, amounts)
+
+    def as_it_is(self) -> GoalFor:
+        async def goal_for(pool: str) -> Bounds:
+            status = (await self._plugins.ask(pool))["status"]
+            return fixed_goal(status["target"] if status else 0)
+
+        return goal_for
 
     def adaptive(self, given: Bounds, least: Amounts, most: Amounts, first_pool: str) -> GoalFor:
         async def goal_for(pool: str) -> Bounds:

@@ -3,36 +3,29 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any, cast
 
-from distributed import Scheduler
-from distributed.protocol.pickle import dumps
-
-from ..errors import ConfigurationError, Refused
+from ..errors import Refused
 from .goal import Bounds, Goal, Inherit
-from .plugin import plugin_name
-from .protocol import Report, report_handler
-from .scheduler.plugin import PoolPlugin
+from .protocol import Report, plugin_name, report_handler
 
 
 class PluginClient:
     """Installs each pool's plugin, sends it orders, and keeps its last report."""
 
-    def __init__(self, plugins: Mapping[str, PoolPlugin]) -> None:
-        self.pools = list(plugins)
+    def __init__(self, pools: Iterable[str]) -> None:
+        self.pools = list(pools)
         self.reports: dict[str, Report] = {}
-        self._plugins = plugins
         self._id = uuid.uuid4().hex
         self._in_turn = asyncio.Lock()
         self._comm: Any = None
-        self._own_scheduler: Scheduler | None = None
 
-    async def connect(self, comm: Any, own_scheduler: Scheduler | None) -> None:
-        """`own_scheduler` is the one behind `comm`, if it runs in this process."""
-        self._comm, self._own_scheduler = comm, own_scheduler
+    async def connect(self, comm: Any, install: Callable[[Any, str], Awaitable[None]]) -> None:
+        self._comm, self._install = comm, partial(install, comm)
         for pool in self.pools:
             await self._install(pool)
 
@@ -74,20 +67,5 @@ class PluginClient:
     async def release(self) -> None:
         """Gives up the goals that were set through this object."""
         with suppress(OSError):
-            for pool in self.pools:
+            for pool in self.pools if self._comm else ():
                 await self.ask(pool, release=True)
-
-    async def _install(self, pool: str) -> None:
-        """A scheduler that already scales this pool keeps its own plugin and settings."""
-        name, plugin = plugin_name(pool), self._plugins[pool]
-        if self._own_scheduler:
-            await self._own_scheduler.register_scheduler_plugin(plugin, name, idempotent=True)
-            return
-        # A scheduler logs a pickle that it cannot load, so one without the token goes first.
-        try:
-            await self._comm.run_function(function=dumps(plugin_name), args=dumps(("",)))
-        except ImportError as error:
-            raise ConfigurationError(
-                f"scheduler_address: that scheduler needs podpool[dask] installed: {error}"
-            ) from None
-        await self._comm.register_scheduler_plugin(plugin=dumps(plugin), name=name, idempotent=True)

@@ -14,8 +14,11 @@ def pod_logs(endpoint: Endpoint, pool: str) -> dict[str, str]:
     logs: dict[str, str] = {}
     with Client(endpoint, pool, retry_for=0) as client:
         try:
-            logs = {each["name"]: each["message"] for each in client.status()["failures"]}
+            status = client.status()
+            logs = {each["name"]: each["message"] for each in status["failures"]}
             pods = [worker["name"] for worker in client.workers()[:_MOST_PODS]]
+            if (scheduler := status.get("scheduler")) and scheduler["pod"]:
+                pods.insert(0, scheduler["pod"])
         except PodPoolError as error:
             return logs | {f"Pool {pool}": f"podpool: {error}"}
         for pod in pods:

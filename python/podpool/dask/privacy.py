@@ -1,5 +1,6 @@
 """What keeps a cluster from a profile to its own user."""
 
+import hashlib
 import ipaddress
 import socket
 import ssl
@@ -53,17 +54,21 @@ class _TidySecurity(Security):
         return context
 
 
-def credentials(given: object, can_deliver: bool) -> tuple[Security, dict[str, str]]:
-    """What `security=` means. Only a pool from a profile can take files to its workers."""
-    if can_deliver and (given is None or given is True):
-        return new_credentials()
-    if given is True:
+def check_security(given: object, can_deliver: bool) -> None:
+    """Only a pool from a profile can take files to its workers."""
+    if given is True and not can_deliver:
         raise ConfigurationError(
             "security: True needs a profile, as only its workers can be given new credentials; "
             "for any other pool, pass a Security with those that its template uses"
         )
-    if given and not isinstance(given, Security):
+    if given and given is not True and not isinstance(given, Security):
         raise TypeError("security must be a Security object, or True")
+
+
+def credentials(given: object, can_deliver: bool) -> tuple[Security, dict[str, str]]:
+    """What `security=` means."""
+    if can_deliver and (given is None or given is True):
+        return new_credentials()
     return given if isinstance(given, Security) else Security(), {}
 
 
@@ -77,6 +82,21 @@ def new_credentials() -> tuple[Security, dict[str, str]]:
         ) from None
     worker = f"{security.tls_worker_key}{security.tls_worker_cert}"
     return security, {"dask-ca.pem": security.tls_ca_file, "dask-worker.pem": worker}
+
+
+def security_from(certificate: str, key: str) -> Security:
+    """A hosted scheduler's one certificate is the authority, and the identity of every role."""
+    roles = {
+        f"tls_{role}_{part}": text
+        for role in ("client", "scheduler", "worker")
+        for part, text in (("cert", certificate), ("key", key))
+    }
+    return _TidySecurity(require_encryption=True, tls_ca_file=certificate, **roles)
+
+
+def dashboard_path(key: str) -> str:
+    """A hosted dashboard is served under this alone. Only who has the key can work it out."""
+    return "/" + hashlib.sha256(f"dashboard {key}".encode()).hexdigest()[:32]
 
 
 def address_towards(url: str) -> str | None:

@@ -62,6 +62,12 @@ class Hold:
     async def offer(self) -> TemplateOffer:
         return await self._call(self._client.offer)
 
+    async def set_goal(self, minimum: int, maximum: int | None) -> PoolStatus:
+        return await self._call(lambda: self._client.set_goal(minimum, maximum))
+
+    async def end_pool(self) -> None:
+        await self._call(lambda: self._client.delete_pool(reason="SchedulerClosed"))
+
     def require_free(self, status: PoolStatus) -> None:
         holder = status["holder"]
         if holder and holder["caller"] != self._client.caller:

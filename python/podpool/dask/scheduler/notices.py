@@ -21,6 +21,15 @@ def shortfall_notices(status: PoolStatus) -> dict[str, str]:
     return notices
 
 
+def scheduler_notices(status: PoolStatus) -> dict[str, str]:
+    """Why a hosted scheduler does not run yet."""
+    scheduler = status["scheduler"]
+    if not (scheduler and scheduler["reason"]) or scheduler["state"] == "ended":
+        return {}
+    cause = ": ".join(filter(None, (scheduler["reason"], scheduler["message"])))
+    return {scheduler["reason"]: f"waiting for the scheduler: {cause}"}
+
+
 def silence_notice(pods: Collection[str]) -> str:
     return (
         f"{len(pods)} running pods, such as {min(pods)}, have no worker connected; "

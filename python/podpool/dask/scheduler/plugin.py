@@ -214,10 +214,7 @@ class PoolPlugin(SchedulerPlugin):
     async def _pass(self, released: bool) -> None:
         now = time.monotonic()
         try:
-            if self._goal is None:
-                await self._scaler.observe(now)
-            elif replaced := await self._scaler.step(self._goal, now):
-                self._say(logging.WARNING, notices.replaced_notice(replaced))
+            await self._scale(now)
             if self._error:
                 logger.info("Pool %s is in reach again", self._pool)
             self._error = None
@@ -234,6 +231,12 @@ class PoolPlugin(SchedulerPlugin):
         silent = self._announcer.long_silent(self._scaler.never_connected(), now)
         for kind, text in self._announcer.due(self._notices(silent), now).items():
             self._say(logging.ERROR if kind == "refused" else logging.WARNING, text)
+
+    async def _scale(self, now: float) -> None:
+        if self._goal is None:
+            await self._scaler.observe(now)
+        elif replaced := await self._scaler.step(self._goal, now):
+            self._say(logging.WARNING, notices.replaced_notice(replaced))
 
     def _say(self, level: int, text: str) -> None:
         message = f"podpool pool {self._pool}: {text}"

@@ -164,7 +164,14 @@ class Scaler:
         self._found, self._found_until = status["target"], now + wait_s
 
     def _within_limits(self, pods: int) -> int:
-        return Bounds(self.status["min"], self.status["max"]).clamp(pods) if self.status else pods
+        if not self.status:
+            return pods
+        if goal := self.status.get("goal"):
+            pods = Bounds(**goal).clamp(pods)
+        return Bounds(self.status["min"], self.status["max"]).clamp(pods)
+
+    async def store_goal(self, goal: Bounds) -> None:
+        self._set_status(await self.hold.set_goal(goal.minimum, goal.maximum))
 
     def _within_share(self, pods: int) -> int:
         """The target stays at what is wanted, or the budget would not know to give more."""

@@ -1,0 +1,158 @@
+"""Dask's `podpool://NAME` addresses, which lead to the scheduler that a pool hosts."""
+
+import asyncio
+import time
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from distributed import Security
+from distributed.comm.addressing import get_address_host_port, parse_address
+from distributed.comm.core import Comm, Connector, FatalCommClosedError
+from distributed.comm.registry import backends
+from distributed.comm.tcp import TLSBackend, TLSConnector
+
+from ..client import Client
+from ..endings import require_alive
+from ..endpoint import Endpoint
+from ..errors import PodPoolError, Refused, Unavailable
+from .privacy import dashboard_path, security_from
+
+_SCHEME = "podpool"
+_REQUEST_TIMEOUT_S = 10
+# A pod that is gone refuses nothing, so a slow connection is a reason to ask the daemon.
+_SLOW_CONNECTION_S = 1
+# Dask tries again ten times a second. After this long, the name may be another pool's.
+_END_HOLDS_S = 5
+_NOT_FOUND = 404
+
+
+def address_of(pool: str) -> str:
+    return f"{_SCHEME}://{pool}"
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way to one scheduler. Once it is known, a connection needs no daemon."""
+
+    address: str
+    security: Security = field(repr=False)
+    dashboard_path: str = field(repr=False)
+
+
+class Target:
+    """What this process knows of one pool's scheduler. Its methods block."""
+
+    def __init__(self, endpoint: Endpoint, pool: str) -> None:
+        self.endpoint = endpoint
+        self.pool = pool
+        self.route: Route | None = None
+        self.end: Refused | None = None
+        self._ended_at = 0.0
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.end is not None and time.monotonic() > self._ended_at + _END_HOLDS_S
+
+    def look_up(self) -> Route:
+        """Raises Refused if the pool has ended, or is not the caller's."""
+        if self.end:
+            raise self.end
+        with Client(self.endpoint, self.pool, timeout=_REQUEST_TIMEOUT_S, retry_for=0) as client:
+            try:
+                scheduler = require_alive(client.status()).get("scheduler")
+                if not (self.route and scheduler and scheduler["address"] == self.route.address):
+                    found = client.credentials()
+                    security = security_from(found["certificate"], found["key"])
+                    self.route = Route(found["address"], security, dashboard_path(found["key"]))
+            except Refused as error:
+                if error.ended or error.status == _NOT_FOUND:
+                    self._note_end(error)
+                raise
+        return self.route
+
+    def expect_end(self, reason: str) -> None:
+        """This process is ending the pool, and needs no warning."""
+        self.end, self._ended_at = self.end or Refused(reason), time.monotonic()
+
+    def _note_end(self, error: Refused) -> None:
+        is_news = self.route and not self.end
+        self.end, self._ended_at = error, time.monotonic()
+        if is_news:
+            say(error.detail)
+
+
+def say(text: str) -> None:
+    with suppress(UserWarning):  # A filter that raises it must not end what is under way.
+        warnings.warn(f"podpool: {text}", stacklevel=1)
+
+
+_targets: dict[str, Target] = {}
+
+
+def remember(target: Target) -> None:
+    """Its address then leads there, whatever the environment says of the daemon."""
+    _targets[target.pool] = target
+
+
+def _target_for(pool: str) -> Target:
+    known = _targets.get(pool)
+    if known and not known.is_forgotten and known.route:
+        return known
+    _targets[pool] = Target(known.endpoint if known and known.route else Endpoint.find(), pool)
+    return _targets[pool]
+
+
+class PoolConnector(Connector):
+    async def connect(self, address: str, deserialize: bool = True, **_: Any) -> Comm:
+        try:
+            return await self._connect(_target_for(address), deserialize)
+        except Unavailable as error:
+            raise ConnectionError(str(error)) from None
+        except PodPoolError as error:
+            if isinstance(error, Refused) and error.retry_after:
+                raise ConnectionError(str(error)) from None
+            raise FatalCommClosedError(f"{address_of(address)}: {error}") from None
+
+    async def _connect(self, target: Target, deserialize: bool) -> Comm:
+        known = None if target.end else target.route
+        route = known if known else await asyncio.to_thread(target.look_up)
+        attempt = asyncio.ensure_future(_open(route, deserialize))
+        try:
+            await asyncio.wait([attempt], timeout=_SLOW_CONNECTION_S)
+            if not attempt.done() or attempt.exception():
+                # At the interpreter's exit there are no threads to be had.
+                with suppress(PodPoolError, RuntimeError):
+                    await asyncio.to_thread(target.look_up)
+                if target.end:
+                    raise target.end
+            return await attempt
+        finally:
+            attempt.cancel()
+
+
+async def _open(route: Route, deserialize: bool) -> Comm:
+    options = route.security.get_connection_args("client")
+    comm: Comm = await TLSConnector().connect(
+        parse_address(route.address)[1], deserialize, **options
+    )
+    return comm
+
+
+class PoolBackend(TLSBackend):
+    _connector_class = PoolConnector  # type: ignore[assignment]
+
+    def get_address_host_port(self, loc: str) -> tuple[str, int]:
+        target = _target_for(loc)
+        return get_address_host_port((target.route or target.look_up()).address)
+
+    def get_address_host(self, loc: str) -> str:
+        return self.get_address_host_port(loc)[0]
+
+    def resolve_address(self, loc: str) -> str:
+        return loc
+
+
+# For a package that is imported but not installed. Otherwise its entry point does this.
+backends[_SCHEME] = PoolBackend()
