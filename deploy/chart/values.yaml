@@ -27,6 +27,8 @@ auth:
 tls:
   # A kubernetes.io/tls Secret. If set, the daemon speaks only HTTPS.
   secretName: ""
+  # Its key with the authority, such as ca.crt, if hosted schedulers would not trust it otherwise.
+  caKey: ""
 
 log:
   format: text
@@ -73,12 +75,13 @@ podDisruptionBudget:
   enabled: true
 
 networkPolicy:
-  # Admits the replicas, pods of this namespace labelled podpool/client=true, and `from`.
+  # Admits the replicas, pods of this namespace labelled podpool/client=true, hosted schedulers,
+  # and `from`.
   enabled: false
   from: []  # NetworkPolicy peers, such as Prometheus's namespace.
   workers:
     # Lets the pods of users' pools talk only with each other, with those labelled pods and with
-    # DNS, and reach `egress`.
+    # DNS, and reach `egress`. Their hosted schedulers reach podpool too.
     enabled: false
     egress: []  # NetworkPolicy egress rules, such as one for the internet.
 

@@ -10,12 +10,16 @@ singleuser:
     static: {pvcName: homes, subPath: "{username}"}
   extraEnv:
     PODPOOL_URL: http://podpool:8780
+    # For JupyterLab's Dask sidebar.
+    DASK_LABEXTENSION__FACTORY__MODULE: podpool.dask
+    DASK_LABEXTENSION__FACTORY__CLASS: PodPoolCluster
+    DASK_LABEXTENSION__FACTORY__KWARGS__PROFILE: dask
   extraLabels:
     podpool/client: "true" # podpool's policies admit this label.
   # Helm replaces lists, so add any rules that you have already to these two.
   networkPolicy:
     ingress:
-      # On any port, since each scheduler picks a free one.
+      # On any port, since Parsl picks free ones.
       - from:
           - &workers
             namespaceSelector:

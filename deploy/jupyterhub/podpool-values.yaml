@@ -49,20 +49,21 @@ x-worker: &worker
 
 profiles:
   dask:
-    description: Workers for PodPoolCluster(profile="dask").
+    description: A cluster for PodPoolCluster(profile="dask"), which can outlive its notebook.
     namespace: podpool-workers
     max: 100
     drainTimeout: 10m # A busy worker has this long to give way to another user.
     idleTimeout: 1h
-    parameters:
-      <<: *parameters
-      scheduler: {type: address, description: PodPoolCluster fills this in.}
+    parameters: *parameters
+    scheduler:
+      kind: dask
+      worker: {cpu: 1, memory: 4Gi}
     worker:
       <<: *worker
       args:
         - dask
         - worker
-        - "{{scheduler}}"
+        - $(PODPOOL_SCHEDULER)
         - --name=$(POD_NAME)
         - --host=[$(POD_IP)]
         - --memory-limit={{memory}}

@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import footprint, group, many_pools, neighbour, peers, speed
+from . import footprint, group, hosted, many_pools, neighbour, peers, speed
 from .rig import Rig
 
 BENCHMARKS = {
@@ -19,6 +19,8 @@ BENCHMARKS = {
     "pools": many_pools.pools,
     "group": group.group,
     "group-full": partial(group.group, full=True),
+    "hosted": hosted.first_result,
+    "hosted-pools": hosted.many,
     "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,

@@ -11,6 +11,7 @@ from support.kube import kubectl
 
 WORKER = {"worker": {"image": "busybox:1"}}
 POOL = WORKER | {"max": 1}
+HOSTED = POOL | {"scheduler": {"kind": "dask"}}
 EXTRAS = ("networkPolicy", "serviceMonitor", "prometheusRule", "grafanaDashboard")
 
 
@@ -39,6 +40,7 @@ def test_lints_and_carries_the_binarys_version():
         ({"pools": {"a": POOL | {"templateFile": "pod.yaml"}}}, "templateFile"),
         ({"pools": {"Big_Name": POOL}}, "Big_Name"),
         ({"profiles": {"a": POOL | {"selector": "a=b"}}}, "selector"),
+        ({"profiles": {"a": POOL | {"scheduler": {"knid": "dask"}}}}, "knid"),
         ({"budget": {"perUser": {"pod": 3}}}, "pod"),
     ],
 )
@@ -74,6 +76,7 @@ def granted(objects):
         {"pools": {"a": POOL | {"drainTimeout": "5m", "variants": [{"name": "spot"}]}}},
         {"pools": {"a": POOL}, "profiles": {"p": POOL, "q": POOL | {"namespace": "away"}}},
         {"profiles": {"p": POOL | {"drainTimeout": "5m"}}, "budget": {"pods": 1_000_000}},
+        {"pools": {"a": HOSTED}, "profiles": {"p": POOL, "q": HOSTED | {"namespace": "away"}}},
         {"jobs": {"a": WORKER, "b": WORKER | {"engine": "volcano", "namespace": "away"}}},
     ],
 )

@@ -1,6 +1,6 @@
 """docs/jupyterhub.md from end to end, with the files of deploy/jupyterhub.
 
-Only podpool's image and the addresses of the hub, the daemon and the homes are changed.
+Only podpool's image, the sizes, and the addresses of the hub and the homes are changed.
 """
 
 import json
@@ -20,7 +20,7 @@ from support.images import IMAGE, load_podpool_image, name_python_image
 from support.kube import Namespace, kubectl
 from support.pod_times import PodTimes
 from support.python_package import example
-from support.service_proxy import ServiceProxy
+from support.service import Service
 from support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("hub")
@@ -56,7 +56,6 @@ def site(cluster, tmp_path_factory):
     with ExitStack() as stack:
         stack.callback(ns.close)
         hub = stack.enter_context(Hub(folder, cluster.ip))
-        service = stack.enter_context(ServiceProxy(ns, "podpool", 8780))
         load_podpool_image(folder)
         name_python_image(*(user.image for user in USERS))
 
@@ -67,11 +66,17 @@ def site(cluster, tmp_path_factory):
         stack.callback(kubectl, "delete", "--wait=false", "-f-", input=volumes)
         stack.callback(print_state, ns.name, WORKERS)
         times = stack.enter_context(closing(PodTimes(WORKERS)))
-        values = shipped("podpool-values.yaml", ("hub:8081", hub.address)) | {"image": IMAGE}
+        small = "{cpu: 1, memory: 4Gi}", "{cpu: 10m, memory: 512Mi}"
+        values = shipped("podpool-values.yaml", ("hub:8081", hub.address), small)
+        values["image"] = IMAGE
         result = helm("install", "podpool", CHART, "-n", ns.name, values=values)
         assert result.returncode == 0, result.stderr
 
-        singleuser = shipped("hub-values.yaml", ("podpool:8780", service.address))["singleuser"]
+        singleuser = shipped("hub-values.yaml")["singleuser"]
+        singleuser["extraEnv"] |= {
+            f"DASK_LABEXTENSION__FACTORY__KWARGS__{name.upper()}": str(value)
+            for name, value in SMALL.items()
+        }
         hub.wait_ready()
         for user in USERS:
             pod = notebook_pod(ns.name, singleuser, user.slug, user.image)
@@ -79,7 +84,7 @@ def site(cluster, tmp_path_factory):
         notebooks = dict(
             zip(USERS, at_once(lambda u: Notebook(*hub.server_of(u.name))), strict=True)
         )
-        until(lambda: len(service.endpoints()) == 2, 180)
+        until(lambda: len(Service(ns, "podpool", 8780).endpoints()) == 2, 180)
         yield SimpleNamespace(ns=ns, homes=homes, notebooks=notebooks, times=times)
 
 
@@ -96,6 +101,13 @@ def at_once(action):
 
 def podpool(site, *arguments):
     return kubectl("-n", site.ns.name, "exec", "deploy/podpool", "--", "podpool", *arguments)
+
+
+def browse(scene, page, user):
+    command = "/usr/bin/python3", "-m", "support.hub.visit", scene, page, user.name
+    result = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def worker_pods(selector=""):
@@ -128,8 +140,8 @@ def test_each_user_works_in_their_own_home_and_image(working):
     copies = {home.name: (home / "copy").read_text() for home in working.homes.iterdir()}
     assert copies == {user.slug: user.name for user in USERS}
     for user in USERS:
-        [pod] = worker_pods(f"podpool/owner={user.slug},podpool/profile=dask")
-        assert pod["spec"]["containers"][0]["image"] == user.image
+        pods = worker_pods(f"podpool/owner={user.slug},podpool/profile=dask")
+        assert [pod["spec"]["containers"][0]["image"] for pod in pods] == [user.image] * 2
 
 
 def test_workers_are_restricted_and_have_no_token(working):
@@ -163,11 +175,23 @@ def test_the_dashboards_link_opens_from_jupyterlab(working):
     # In the panels of the client, the cluster and the scheduler.
     assert notebook.value("client._repr_html_().count(f'href=\"{cluster.dashboard_link}')") == 3
     notebook.save("cluster")
-    page = f"{notebook.server}lab/tree/{notebook.NAME}"
-    command = "/usr/bin/python3", "-m", "support.hub.visit", page, ANN.name
-    result = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.startswith(f"{notebook.server}proxy/") and "Dask: Status" in result.stdout
+    seen = browse("dashboard", f"{notebook.server}lab/tree/{notebook.NAME}", ANN)
+    assert seen.startswith(f"{notebook.server}proxy/") and "Dask: Status" in seen
+
+
+def test_the_dask_sidebar_makes_scales_adapts_and_ends_a_cluster(working):
+    before = {pod["metadata"]["name"] for pod in worker_pods("podpool/scheduler")}
+    seen = browse("sidebar", f"{working.notebooks[BOB].server}lab", BOB)
+    assert "Scheduler Address: podpool://dask-" in seen
+    until(lambda: {pod["metadata"]["name"] for pod in worker_pods("podpool/scheduler")} <= before)
+
+
+def test_a_cluster_outlives_its_kernel(working):
+    notebook = working.notebooks[CAT]
+    notebook.run("client.publish_dataset(answer=client.submit(abs, -42))")
+    notebook.kill_kernel()
+    assert notebook.run(example("jupyterhub.md", "python", "list_clusters")) == "42\n"
+    notebook.run("cluster.shutdown_on_close = True")
 
 
 def test_parsl_runs_its_first_block_in_the_users_home(site):

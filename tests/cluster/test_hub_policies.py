@@ -20,12 +20,18 @@ ALLOWED = [
     ("notebook", "worker", ANY_PORT),
     ("worker", "notebook", ANY_PORT),
     ("worker", "worker", ANY_PORT),
+    ("scheduler", "podpool", 8780),
+    ("scheduler", "worker", ANY_PORT),
+    ("worker", "scheduler", 8786),
+    ("notebook", "scheduler", 8786),
     ("worker", "private", 53),
     ("worker", "internet", 443),
 ]
 REFUSED = [
     ("worker", "hub", HUB_PORT),
     ("worker", "podpool", 8780),
+    ("scheduler", "hub", HUB_PORT),
+    ("stranger", "scheduler", 8786),
     ("worker", "private", 443),
     ("worker", "link-local", 80),
     ("worker", "stranger", ANY_PORT),
@@ -62,12 +68,14 @@ def reaches():
     for policy in policies:
         policy["metadata"].setdefault("namespace", "jhub")
     daemon = objects["Deployment"][0]["spec"]["template"]["metadata"]["labels"]
+    scheduler = {"podpool/profile": "dask", "podpool/scheduler": "mine"}
     peers = {
         "hub": Peer("jhub", hub_chart_labels("hub")),
         "notebook": Peer("jhub", notebook_labels(singleuser)),
         "podpool": Peer("jhub", daemon, named_ports={"api": 8780}),
         "worker": Peer(WORKERS, {"podpool/profile": "dask"}),
-        "stranger": Peer("other", {"podpool/profile": "dask", "podpool/client": "true"}),
+        "scheduler": Peer(WORKERS, scheduler),
+        "stranger": Peer("other", scheduler | {"podpool/client": "true"}),
         "private": Peer(ip="10.1.2.3"),
         "link-local": Peer(ip="169.254.1.1"),
         "internet": Peer(ip="203.0.113.1"),

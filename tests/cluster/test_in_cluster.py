@@ -12,10 +12,11 @@ import pytest
 import yaml
 from support.daemon import ROOT, Pool
 from support.helm import CHART, helm
+from support.hosted import hosted_pool
 from support.http import request
 from support.images import IMAGE, load_podpool_image
 from support.kube import kubectl, pod_spec
-from support.service_proxy import ServiceProxy
+from support.service import Service
 from support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("in_cluster")
@@ -67,8 +68,9 @@ def release(image, ns, tmp_path):
     operator = {"token": ns.account_token("operator", [])}
     binding = "rolebinding", "admin", "--clusterrole=admin"
     kubectl("-n", ns.name, "create", *binding, f"--serviceaccount={ns.name}:operator")
-    with ServiceProxy(ns, "podpool", 8780) as service:
-        yield Release(ns, service, ns.kubeconfig(tmp_path / "kubeconfig", operator))
+    yield Release(
+        ns, Service(ns, "podpool", 8780), ns.kubeconfig(tmp_path / "kubeconfig", operator)
+    )
     print(kubectl("-n", ns.name, "get", "pods,events", check=False))
     print(kubectl("-n", ns.name, "logs", "-l", "!nothing", "--prefix", "--tail=40", check=False))
 
@@ -131,7 +133,7 @@ def test_a_rolling_upgrade_in_mid_scale_loses_no_request_and_no_worker(ns, relea
 
 
 def example(name, *replacements):
-    """A file of the Dask example, fitted to a cluster with no DNS, no registry and two CPUs."""
+    """A file of the Dask example, fitted to a cluster with no registry and two CPUs."""
     text = (ROOT / "deploy/dask" / name).read_text()
     image = yaml.safe_load((ROOT / "deploy/dask/values.yaml").read_text())["pools"]["dask"]
     image = image["template"]["spec"]["containers"][0]["image"]
@@ -144,21 +146,51 @@ def example(name, *replacements):
 def test_the_dask_example_computes_on_workers_that_it_asks_for(ns, release, tmp_path):
     from distributed import Client
 
-    with ServiceProxy(ns, "dask-scheduler", 8786) as scheduler:
-        small = 'cpu: "1", memory: 2Gi', "cpu: 1m, memory: 1Mi"
-        values = example("values.yaml", ("dask-scheduler:8786", scheduler.address), small)
-        release.apply(yaml.safe_load(values))
+    scheduler = Service(ns, "dask-scheduler", 8786)
+    small = 'cpu: "1", memory: 2Gi', "cpu: 1m, memory: 1Mi"
+    values = example("values.yaml", small)
+    release.apply(yaml.safe_load(values))
 
-        package = tmp_path / "podpool.zip"
-        subprocess.run(
-            [sys.executable, "-m", "zipfile", "-c", package, ROOT / "python/podpool"], check=True
-        )
-        kubectl("-n", ns.name, "create", "configmap", "podpool-python", f"--from-file={package}")
-        small = "cpu: 250m, memory: 1Gi", "cpu: 1m, memory: 1Mi"
-        manifest = example("scheduler.yaml", ("podpool:8780", release.service.address), small)
-        kubectl("-n", ns.name, "apply", "-f-", input=manifest)
-        until(lambda: release.serving() and scheduler.endpoints(), 240)
+    package = tmp_path / "podpool.zip"
+    subprocess.run(
+        [sys.executable, "-m", "zipfile", "-c", package, ROOT / "python/podpool"], check=True
+    )
+    kubectl("-n", ns.name, "create", "configmap", "podpool-python", f"--from-file={package}")
+    small = "cpu: 250m, memory: 1Gi", "cpu: 1m, memory: 1Mi"
+    manifest = example("scheduler.yaml", small)
+    kubectl("-n", ns.name, "apply", "-f-", input=manifest)
+    until(lambda: release.serving() and scheduler.endpoints(), 240)
 
-        with Client(scheduler.address, timeout=120) as client:
-            assert client.submit(os.getenv, "POD_NAME").result(240).startswith("dask-worker-")
-        until(lambda: not ns.pods("component=worker"), 180, "the pool to shrink")
+    with Client(scheduler.address, timeout=120) as client:
+        assert client.submit(os.getenv, "POD_NAME").result(240).startswith("dask-worker-")
+    until(lambda: not ns.pods("component=worker"), 180, "the pool to shrink")
+
+
+def test_a_hosted_cluster_goes_on_through_an_upgrade_that_edits_its_profile(ns, release):
+    from distributed import Client
+    from podpool.dask import PodPoolCluster
+
+    worker = {"image": "lab/python:1", "runAsUser": 1000, "runAsNonRoot": True}
+    release.apply({"profiles": {"dask": hosted_pool(worker)}})
+    until(release.serving, 180)
+    url, token = release.service.address, release.token()
+    with PodPoolCluster(url, token=token, profile="dask", n_workers=1) as cluster:
+        client = Client(cluster, set_as_default=False)
+        held = client.submit(os.urandom, 8)
+        value = held.result(240)
+        name = client.run_on_scheduler(lambda: os.environ["PODPOOL_URL"])
+        assert name == f"http://podpool.{ns.name}.svc:8780"
+        assert not client.run_on_scheduler(os.path.exists, "/var/run/secrets/kubernetes.io")
+        pods, old_replicas = set(ns.pods("podpool/profile")), set(release.replicas())
+
+        edited = hosted_pool(worker, {"worker": {"env": {"EDITED": "yes"}}}, max=5)
+        release.apply({"profiles": {"dask": edited}})
+        until(lambda: release.serving(but_not=old_replicas), 300)
+        cluster.scale(2)
+        client.wait_for_workers(2, 240)
+        assert pods < set(ns.pods("podpool/profile"))
+        with PodPoolCluster.from_name(cluster.pool, url, token=token) as again:
+            assert again.scheduler_info["id"] == cluster.scheduler_info["id"]
+        assert held.result(60) == value
+        client.close()
+    until(lambda: not ns.pods("podpool/profile") and not ns.list("secrets", "podpool/state-of"))

@@ -79,7 +79,11 @@ def api(ns, start_daemon, tmp_path):
     config = {
         "namespace": ns.name,
         "auth": {"tokens": tokens},
-        "pools": {"pool": pool, "blocks": pool | {"mode": "blocks"}},
+        "pools": {
+            "pool": pool,
+            "blocks": pool | {"mode": "blocks"},
+            "hosted": pool | {"scheduler": {"kind": "dask"}},
+        },
         "profiles": {"render": pool | {"parameters": {"memory": {"type": "quantity"}}}},
         "budget": {"pods": 100},
         "jobs": {"plan": {"worker": {"image": "busybox:1", "command": ["echo", "planned"]}}},
@@ -131,6 +135,12 @@ def test_describes_a_real_reply_of_every_operation(ns, api):
     )
     api.call("PUT", "/v1/pools/pool/scale")
     assert api.call("POST", "/v1/pools/pool/scale_down")["removed"]
+
+    assert api.call("PUT", "/v1/pools/hosted/goal")["goal"]["maximum"] == 20
+    [scheduler] = until(lambda: ns.pods("podpool/scheduler"))
+    ns.set_status(scheduler, ip="10.0.0.8")
+    until(lambda: api.call("GET", "/v1/pools/hosted")["scheduler"]["address"])
+    api.call("GET", "/v1/pools/hosted/credentials")
 
     for method in ("PUT", "GET", "DELETE"):
         api.call(method, "/v1/pools/blocks/blocks/one")

@@ -62,7 +62,7 @@ def test_a_name_is_refused_if_another_has_left_pods_or_state_under_it(ns, serve_
 
 
 def test_check_tries_each_profile(ns, tmp_path):
-    config = example_group() | {"namespace": ns.name, "auth": {"disabled": True}}
+    config = example_group("dask") | {"namespace": ns.name, "auth": {"disabled": True}}
     config["profiles"]["odd"] = {"max": 1, "template": {"spec": unscheduled_spec(hostNam="x")}}
     (tmp_path / "group.yaml").write_text(json.dumps(config))
     checks = json.loads(podpool("check", "-c", tmp_path / "group.yaml", "-o", "json").stdout)
@@ -72,6 +72,7 @@ def test_check_tries_each_profile(ns, tmp_path):
         "ok",
         "failed",
     ]
+    assert (results["scheduler of profile dask"], results["serviceUrl"]) == ("ok", "warning")
 
 
 def test_stock_dask_workers_get_their_credentials(cluster, ns, serve_group):

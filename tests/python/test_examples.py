@@ -26,6 +26,16 @@ def test_dask(start_daemon, tmp_path):
     daemon.pool("dask").settle(0)
 
 
+def test_a_hosted_cluster_is_found_again(start_daemon, tmp_path):
+    profiles = yaml.safe_load(example("hosted.md", "yaml"))
+    profiles["profiles"]["dask"]["max"] = 1
+    daemon = start_daemon(profiles | {"backend": "local"})
+    run_python(example("hosted.md", "python"), tmp_path, PODPOOL_URL=daemon.url)
+    later = example("hosted.md", "python", "list_clusters")
+    assert run_python(later, tmp_path, PODPOOL_URL=daemon.url) == "328350\n"
+    until(lambda: not daemon.get("/v1/pools").ok["pools"])
+
+
 def test_the_dask_pool_for_kubernetes_starts_workers(lab):
     worker = yaml.safe_load(config("dask.yaml"))["pools"]["dask"]["worker"]
     lab.serve(command=[a.replace("tcp://dask-scheduler:8786", lab.address) for a in worker["args"]])

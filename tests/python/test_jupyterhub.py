@@ -30,7 +30,7 @@ def serve(hub, start_daemon, tmp_path):
 
 
 def test_a_notebook_needs_only_the_daemons_address(hub, serve, tmp_path):
-    daemon = serve(example_group())
+    daemon = serve(example_group("dask"))
     code = example("groups.md", "python", "PodPoolCluster") + "\n    print(cluster.pool_status())"
     variables = {"PODPOOL_URL": daemon.url, "JUPYTERHUB_API_TOKEN": hub.token_for("ann")}
     code = 'if __name__ == "__main__":\n' + "".join(f"    {line}\n" for line in code.splitlines())

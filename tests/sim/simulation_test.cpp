@@ -32,6 +32,7 @@ TEST(Simulation, LosesNoWorkBetweenCallerStandbyAndLeader) { try_seeds(simulate_
 TEST(Simulation, KeepsUsersPoolsAndTheirBudgetUnderFaults) { try_seeds(simulate_group); }
 
 TEST(Simulation, GivesEveryOwnerTheirShareInTime) { try_seeds(simulate_fairness); }
+TEST(Simulation, KeepsExactlyOneSchedulerForEachHostedPool) { try_seeds(simulate_hosted); }
 TEST(Simulation, CountsNoUsageTwiceAndLosesAtMostAMinute) { try_seeds(simulate_usage); }
 
 }  // namespace

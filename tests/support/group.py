@@ -19,8 +19,11 @@ def local_group(**profile):
     return {"backend": "local", "profiles": {"work": local_pool(**profile)}}
 
 
-def example_group():
-    return yaml.safe_load((ROOT / "config/group.yaml").read_text())
+def example_group(dask="dask-in-process"):
+    """With this one of its two profiles for Dask, under the name `dask`."""
+    config = yaml.safe_load((ROOT / "config/group.yaml").read_text())
+    config["profiles"] = {"dask": config["profiles"][dask], "parsl": config["profiles"]["parsl"]}
+    return config
 
 
 def make(daemon, name, user=None, profile="work", secrets=None, **parameters):

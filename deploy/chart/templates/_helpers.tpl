@@ -31,14 +31,32 @@ labels:
 {{ empty .Values.tls.secretName | ternary "http" "https" }}
 {{- end }}
 
+{{/* The namespaces in which schedulers are hosted, with spaces between. */}}
+{{- define "podpool.hostingNamespaces" -}}
+{{- $namespaces := list }}
+{{- range concat (values (.Values.pools | default dict)) (values (.Values.profiles | default dict)) }}
+{{- if .scheduler }}
+{{- $namespaces = append $namespaces (.namespace | default $.Release.Namespace) }}
+{{- end }}
+{{- end }}
+{{- $namespaces | uniq | sortAlpha | join " " }}
+{{- end }}
+
 {{/* The daemon's configuration file. */}}
 {{- define "podpool.config" -}}
 listen: {{ .Values.ipv6 | ternary "[::]:8780" "0.0.0.0:8780" | quote }}
 leaseName: {{ include "podpool.name" . }}
+{{- $hosts := include "podpool.hostingNamespaces" . }}
+{{- if $hosts }}
+serviceUrl: {{ include "podpool.scheme" . }}://{{ include "podpool.name" . }}.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
+{{- end }}
 {{- if .Values.tls.secretName }}
 tls:
   certFile: /etc/podpool/tls/tls.crt
   keyFile: /etc/podpool/tls/tls.key
+  {{- if and $hosts .Values.tls.caKey }}
+  caFile: /etc/podpool/tls/{{ .Values.tls.caKey }}
+  {{- end }}
 {{- end }}
 auth:
   tokens:

@@ -33,6 +33,32 @@ spec:
     {{- with $settings.egress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
+{{- if has $namespace (include "podpool.hostingNamespaces" $ | splitList " ") }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "podpool.name" $ }}-schedulers.{{ $home }}
+  namespace: {{ $namespace | quote }}
+  labels:
+    {{- include "podpool.labels" $ | nindent 4 }}
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: podpool/profile, operator: Exists}
+      - {key: podpool/scheduler, operator: Exists}
+  policyTypes: [Egress]
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ $home | quote }}
+          podSelector:
+            matchLabels:
+              {{- include "podpool.selector" $ | nindent 14 }}
+      ports:
+        - port: 8780
+{{- end }}
 {{- end }}
 {{- end }}
 

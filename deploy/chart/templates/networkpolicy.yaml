@@ -19,6 +19,14 @@ spec:
         - podSelector:
             matchLabels:
               podpool/client: "true"
+        {{- range include "podpool.hostingNamespaces" . | splitList " " | compact }}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ . | quote }}
+          podSelector:
+            matchExpressions:
+              - {key: podpool/scheduler, operator: Exists}
+        {{- end }}
         {{- with .Values.networkPolicy.from }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

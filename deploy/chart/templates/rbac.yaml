@@ -8,17 +8,23 @@
 
 {{- range $namespace := $namespaces | uniq | sortAlpha }}
 {{- $states := list }}
+{{- $credentials := list }}
 {{- $drains := false }}
 {{- range $name, $pool := $.Values.pools }}
 {{- if eq ($pool.namespace | default $home) $namespace }}
 {{- $states = append $states (printf "podpool-state-%s" $name) }}
 {{- $drains = or $drains $pool.drainTimeout }}
+{{- if $pool.scheduler }}
+{{- $credentials = append $credentials (printf "podpool-%s-scheduler" $name) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- $hasProfiles := false }}
+{{- $profilesHost := false }}
 {{- range $.Values.profiles }}
 {{- if eq (.namespace | default $home) $namespace }}
 {{- $hasProfiles = true }}
+{{- $profilesHost = or $profilesHost .scheduler }}
 {{- $drains = or $drains .drainTimeout }}
 {{- end }}
 {{- end }}
@@ -73,7 +79,16 @@ rules:
     verbs: [get, list, update, delete]
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [create, delete]
+    verbs: [create, delete{{ if $profilesHost }}, get{{ end }}]
+  {{- end }}
+  {{- if $credentials }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ join ", " $credentials }}]
+    verbs: [get]
   {{- end }}
   {{- if $drains }}
   - apiGroups: [""]

@@ -11,6 +11,8 @@ function showHeading(card, pool, [badge, tone, why]) {
     pool.profile ? `profile ${pool.profile}` : `namespace ${pool.namespace}`,
     pool.mode === "blocks" ? "blocks" : `min ${number(pool.min)}`,
     `max ${number(pool.max)}`,
+    pool.goal && `goal ${number(pool.goal.minimum)} to ${number(pool.goal.maximum ?? pool.max)}`,
+    pool.scheduler && `scheduler ${pool.scheduler.state}`,
     pool.share !== null && `share ${number(pool.share)}`,
     pool.idleSeconds >= 60 && `idle for ${count(Math.floor(pool.idleSeconds / 60), "minute")}`,
   );
@@ -29,6 +31,7 @@ function showStatus(card, pool) {
   const stuck = stuckAdvice(pool);
   setText(card.querySelector(".stuck"), stuck === condition(pool)[2] ? "" : stuck, "fault");
   for (const cell of card.querySelectorAll("[data-count]")) setText(cell, number(counts[cell.dataset.count]));
+  fill(".scheduler", pool.scheduler ? [schedulerRow(pool)] : []);
   fill(".shortfall", pool.shortfall.map(shortfallRow));
   fill(".failures", pool.failures.toSorted((a, b) => b.time.localeCompare(a.time)).map((failure) => failureRow(pool, failure)));
   const evicted = pool.leaving.length - counts.leaving;

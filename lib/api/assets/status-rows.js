@@ -27,6 +27,10 @@ function foundRow(worker) {
   return { key: `${worker.pool}/${key}`, cells: cells.toSpliced(1, 0, worker.pool) };
 }
 
+function schedulerRow({ name, scheduler: { pod, state, address, reason, message } }) {
+  return { key: "scheduler", cells: [pod && logLink(name, pod), stateCell(state), address, join(": ", reason, message)] };
+}
+
 function shortfallRow({ reason, workers, message }) {
   return { key: reason, cells: [{ text: reason, tone: reasonTone(reason) }, number(workers), message] };
 }

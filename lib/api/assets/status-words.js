@@ -58,9 +58,11 @@ function condition(pool) {
   const short = cause && [`${number(missing)} missing`, reasonTone(cause.reason), join(": ", cause.reason, lastLine(cause.message))];
   if (pool.held) return ["On hold", "fault", pool.problem];
   if (short?.[1] === "fault") return short;
+  const waits = ["waiting", "pending"].includes(pool.scheduler?.state) && pool.scheduler;
+  if (waits) return ["No scheduler yet", reasonTone(waits.reason), join(": ", waits.reason, lastLine(waits.message ?? ""))];
   if (pool.problem) return [pool.failing ? "Workers keep failing" : "Needs attention", "fault", lastLine(pool.problem)];
   if (pool.stuckTerminating) return [`${number(pool.stuckTerminating)} stuck terminating`, "fault", stuckAdvice(pool)];
-  if (pool.deleting) return ["Being deleted", "waiting", pool.endReason === "Deleted" ? "" : pool.endReason];
+  if (pool.deleting) return ["Being deleted", "waiting", pool.endReason === "Deleted" ? "" : join(": ", pool.endReason, pool.endDetail?.split("\n")[0])];
   if (pool.failedBlocks) return [`${count(pool.failedBlocks, "block")} failed`, "fault", lastFailure(pool)];
   if (short) return short;
   if (missing > 0) return ["Growing", "waiting", pool.shortfall[0]?.message];

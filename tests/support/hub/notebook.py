@@ -14,13 +14,28 @@ class Notebook:
 
     def __init__(self, server, token):
         self.server, self.headers = server, {"Authorization": f"token {token}"}
+        self._start_kernel()
+
+    def kill_kernel(self):
+        """As the kernel's death does, with no chance to close anything. A new one follows."""
+        socket = websocket.create_connection(self.channels, timeout=240, header=self.headers)
+        with closing(socket):
+            self._send(socket, "import os; os.kill(os.getpid(), 9)")
+            while json.loads(socket.recv())["content"].get("execution_state") != "restarting":
+                pass
+        assert request("DELETE", self.session, None, self.headers).status == 204
+        self._start_kernel()
+
+    def _start_kernel(self):
+        server = self.server
         session = {
             "name": self.NAME,
             "path": self.NAME,
             "type": "notebook",
             "kernel": {"name": "python3"},
         }
-        kernel = request("POST", f"{server}api/sessions", session, self.headers).ok["kernel"]["id"]
+        made = request("POST", f"{server}api/sessions", session, self.headers).ok
+        self.session, kernel = f"{server}api/sessions/{made['id']}", made["kernel"]["id"]
         self.channels = f"ws{server.removeprefix('http')}api/kernels/{kernel}/channels"
 
     def save(self, source):
@@ -38,12 +53,15 @@ class Notebook:
         with closing(socket):
             return self._execute(socket, code)
 
-    def _execute(self, socket, code):
+    def _send(self, socket, code):
         cell = uuid.uuid4().hex
         header = {"msg_id": cell, "msg_type": "execute_request", "session": cell, "version": "5.3"}
         message = {"header": header, "parent_header": {}, "metadata": {}, "channel": "shell"}
         socket.send(json.dumps(message | {"content": {"code": code, "silent": False}}))
-        printed = ""
+        return cell
+
+    def _execute(self, socket, code):
+        cell, printed = self._send(socket, code), ""
         while True:
             reply = json.loads(socket.recv())
             kind, content = reply["msg_type"], reply["content"]

@@ -106,7 +106,7 @@ TEST(Allocator, NeverPassesALimitAndLeavesNothingThatSomeoneCouldUse) {
     const Resources& total = market.budget.total.resources;
     EXPECT_FALSE(market.used(pods).excess_over(total));
     for (std::size_t i = 0; i < pods.size(); ++i) {
-      const auto& [owner, tiers, costs, held, unset] = market.bids[i];
+      const auto& [owner, tiers, costs, held, unset, scheduler] = market.bids[i];
       const Resources per_user = market.terms_of(*owner).limits.resources;
       const Resources own = market.used(pods, owner->name);
       EXPECT_FALSE(own.excess_over(per_user));
