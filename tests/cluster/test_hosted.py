@@ -59,7 +59,7 @@ def test_credentials_and_the_key_outlast_a_takeover_and_show_nowhere(ns, serve_g
     leader.kill()
     until(lambda: standby.get(pool.path, token=key).status == 200)
     assert standby.get(path, token="ann").ok == credentials
-    assert standby.get("/v1/usage", token=key).status == 403
+    assert standby.get("/v1/usage", token=key).ok["usage"] == []
     assert make(standby, "other", key).status == 403
     assert scheduler_of(pool, state="running")["pod"] == pod and set(ns.pods()) == pods
 

@@ -14,29 +14,22 @@ class Notebook:
 
     def __init__(self, server, token):
         self.server, self.headers = server, {"Authorization": f"token {token}"}
-        self._start_kernel()
-
-    def kill_kernel(self):
-        """As the kernel's death does, with no chance to close anything. A new one follows."""
-        socket = websocket.create_connection(self.channels, timeout=240, header=self.headers)
-        with closing(socket):
-            self._send(socket, "import os; os.kill(os.getpid(), 9)")
-            while json.loads(socket.recv())["content"].get("execution_state") != "restarting":
-                pass
-        assert request("DELETE", self.session, None, self.headers).status == 204
-        self._start_kernel()
-
-    def _start_kernel(self):
-        server = self.server
         session = {
             "name": self.NAME,
             "path": self.NAME,
             "type": "notebook",
             "kernel": {"name": "python3"},
         }
-        made = request("POST", f"{server}api/sessions", session, self.headers).ok
-        self.session, kernel = f"{server}api/sessions/{made['id']}", made["kernel"]["id"]
+        kernel = request("POST", f"{server}api/sessions", session, self.headers).ok["kernel"]["id"]
         self.channels = f"ws{server.removeprefix('http')}api/kernels/{kernel}/channels"
+
+    def kill_kernel(self):
+        """It gets no chance to close anything. The server starts another."""
+        socket = websocket.create_connection(self.channels, timeout=240, header=self.headers)
+        with closing(socket):
+            self._send(socket, "import os; os.kill(os.getpid(), 9)")
+            while json.loads(socket.recv())["content"].get("execution_state") != "restarting":
+                pass
 
     def save(self, source):
         """Writes the file, with one cell that has not run."""
