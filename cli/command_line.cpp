@@ -58,6 +58,50 @@ void add_output_option(CLI::App& command, OutputOptions& options) {
       ->check(CLI::IsMember({"table", "json"}));
 }
 
+void add_log_options(CLI::App& command, LogOptions& options) {
+  command.add_option("--log-format", options.format, "Default: text")
+      ->check(CLI::IsMember({"text", "json"}));
+  command.add_option("--log-level", options.level, "Default: info")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+}
+
+void add_gateway(CLI::App& app, Commands& commands) {
+  auto [command, options] = commands.add(
+      app, "gateway", "Serve Dask clusters to the outside, and to Dask Gateway's client",
+      "  podpool gateway --listen :8000 --server http://podpool:8780 --token-file read-only.token",
+      run_gateway);
+  command.add_option("--listen", options.listen, "Default: 127.0.0.1:8000")->type_name("HOST:PORT");
+  command.add_option("--profile", options.profile, "For Dask Gateway's client. Default: dask")
+      ->type_name("NAME");
+  auto* certificate =
+      command.add_option("--tls-cert-file", options.cert_file, "For HTTPS")->type_name("FILE");
+  certificate->needs(command.add_option("--tls-key-file", options.key_file, "Its key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
+  command
+      .add_option("--proxy-address", options.proxy_address,
+                  "Where clients reach this port, if its URL is an HTTP proxy's")
+      ->type_name("HOST:PORT");
+  command
+      .add_option("--start-timeout", options.start_timeout,
+                  "How long a client waits for its scheduler. Default: 10m")
+      ->type_name("DURATION");
+  command
+      .add_option("--drain-timeout", options.drain_timeout,
+                  "How long a stop waits for connections. Default: 10m")
+      ->type_name("DURATION");
+  command
+      .add_option("--max-connections", options.max_connections,
+                  "To schedulers and dashboards. Default: 10000")
+      ->check(CLI::PositiveNumber);
+  command
+      .add_option("--max-owner-connections", options.max_owner_connections,
+                  "To those of one user, or one configured pool. Default: 2500")
+      ->check(CLI::PositiveNumber);
+  add_log_options(command, options.log);
+  add_daemon_options(command, options.daemon);
+}
+
 void add_serve(CLI::App& app, Commands& commands, Serve serve) {
   auto [command, options] = commands.add(
       app, "serve", "Run the daemon",
@@ -67,10 +111,7 @@ void add_serve(CLI::App& app, Commands& commands, Serve serve) {
   command.add_option("-c,--config", options.config, "YAML or JSON")->type_name("FILE");
   command.add_option("--listen", options.listen, "Overrides `listen`")->type_name("HOST:PORT");
   command.add_option("--state-dir", options.state_dir, "Overrides `stateDir`")->type_name("DIR");
-  command.add_option("--log-format", options.log_format, "Default: text")
-      ->check(CLI::IsMember({"text", "json"}));
-  command.add_option("--log-level", options.log_level, "Default: info")
-      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  add_log_options(command, options.log);
   add_cluster_options(command, options.cluster);
 }
 
@@ -335,6 +376,7 @@ int run_command_line(int argc, char** argv, Serve serve) {
   app.require_subcommand(0, 1);
   Commands commands;
   add_serve(app, commands, serve);
+  add_gateway(app, commands);
   add_check(app, commands);
   add_status(app, commands);
   add_scale(app, commands);

@@ -40,7 +40,7 @@ std::string pool_path(std::string_view pool) { return "/pools/" + net::encode(po
 
 int DaemonError::report() const { return fail(status == 400 ? exit_usage : exit_failed, message); }
 
-Result<DaemonClient> DaemonClient::create(const DaemonOptions& options) {
+Result<net::Endpoint> find_daemon(const DaemonOptions& options) {
   const Environment environment = process_environment();
   const auto or_variable = [&](const std::string& flag, const char* name, const char* fallback) {
     return flag.empty() ? variable(environment, name, fallback) : flag;
@@ -54,9 +54,15 @@ Result<DaemonClient> DaemonClient::create(const DaemonOptions& options) {
     if (!authority) return authority.error();
     endpoint.tls.ca_pem = *authority;
   }
-  const auto http = net::HttpClient::create(endpoint);
+  return endpoint;
+}
+
+Result<DaemonClient> DaemonClient::create(const DaemonOptions& options) {
+  const auto endpoint = find_daemon(options);
+  if (!endpoint) return endpoint.error();
+  const auto http = net::HttpClient::create(*endpoint);
   if (!http) return http.error();
-  const auto token = find_token(options, environment);
+  const auto token = find_token(options, process_environment());
   if (!token) return token.error();
 
   DaemonClient client;

@@ -23,6 +23,8 @@ struct DaemonError {
 /// `/pools/NAME`.
 std::string pool_path(std::string_view pool);
 
+Result<net::Endpoint> find_daemon(const DaemonOptions& options);
+
 /// The command line's side of the HTTP API.
 class DaemonClient {
  public:

@@ -31,13 +31,31 @@ struct OutputOptions {
   [[nodiscard]] bool json() const { return format == "json"; }
 };
 
+struct LogOptions {
+  std::string format = "text";
+  std::string level = "info";
+};
+
+struct GatewayOptions {
+  DaemonOptions daemon;
+  LogOptions log;
+  std::string listen = "127.0.0.1:8000";
+  std::string profile = "dask";
+  std::string cert_file;
+  std::string key_file;
+  std::string proxy_address;
+  std::string start_timeout = "10m";
+  std::string drain_timeout = "10m";
+  int max_connections = 10'000;
+  int max_owner_connections = 2'500;
+};
+
 struct ServeOptions {
   ClusterOptions cluster;
   std::string config;
   std::string listen;
   std::string state_dir;
-  std::string log_format = "text";
-  std::string log_level = "info";
+  LogOptions log;
 };
 
 struct CheckOptions {
@@ -180,6 +198,7 @@ struct JobDeleteOptions {
 int check_config(const CheckOptions& options);
 int status(const StatusOptions& options);
 int scale(const ScaleOptions& options);
+int run_gateway(const GatewayOptions& options);
 int goal(const GoalOptions& options);
 int retire(const RetireOptions& options);
 int drain(const DrainOptions& options);

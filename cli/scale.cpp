@@ -74,6 +74,8 @@ Async<int> set_target(DaemonClient client, ScaleOptions options, std::int64_t ta
                      value_at(*status, "/goal").is_null() ? "" : ", or its goal",
                      integer_at(*status, "/target")));
   }
+  if (status && value_at(*status, "/scheduler").is_object())
+    note("the pool's own scheduler will set its target again; `podpool goal` bounds that");
   if (status && options.wait) {
     status = co_await await_workers(client, path, *status, real_now() + timeout);
   }

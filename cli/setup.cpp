@@ -1,8 +1,8 @@
 #include "cli/setup.hpp"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "base/log.hpp"
 #include "config/dask_variables.hpp"
 #include "input/names.hpp"
 
@@ -11,6 +11,16 @@ namespace podpool::cli {
 Result<void> check_namespace(const ClusterOptions& options) {
   if (options.namespace_name.empty() || is_dns_label(options.namespace_name)) return {};
   return Error{"--namespace: '" + options.namespace_name + "' is not a valid namespace name"};
+}
+
+void configure_log(const LogOptions& options) {
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warn", log::Level::warn},
+                                                 {"error", log::Level::error}};
+  log::set_level(levels.at(options.level));
+  log::set_format(options.format == "json" ? log::Format::json : log::Format::text);
+  log::never_block();
 }
 
 void raise_open_file_limit() {
@@ -36,13 +46,7 @@ Result<std::shared_ptr<kube::Client>> connect_cluster(Runtime& runtime,
 
 Result<net::TlsIdentity> read_tls_identity(const Config& config) {
   if (!config.tls) return net::TlsIdentity();
-  const auto certificate = read_file(config.tls->cert_file);
-  const auto key = read_file(config.tls->key_file);
-  if (!certificate || !key) return (certificate ? key : certificate).error().during("tls");
-  auto identity = net::TlsIdentity::from_pem(*certificate, *key);
-  if (identity) return identity;
-  return identity.error().during(
-      fmt::format("tls: {} and {}", config.tls->cert_file.string(), config.tls->key_file.string()));
+  return net::TlsIdentity::from_files(config.tls->cert_file, config.tls->key_file);
 }
 
 Result<Config> ConfigSource::load() const {

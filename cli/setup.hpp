@@ -10,6 +10,9 @@
 /// From command-line options to a cluster client and a configuration.
 namespace podpool::cli {
 
+/// For a process that serves.
+void configure_log(const LogOptions& options);
+
 /// Each watch, client and running task has a connection, which the usual 1024 cannot hold.
 void raise_open_file_limit();
 

@@ -4,23 +4,12 @@
 
 #include <csignal>
 
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "daemon.hpp"
 
 namespace podpool {
 namespace {
-
-void configure_log(const cli::ServeOptions& options) {
-  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
-                                                 {"info", log::Level::info},
-                                                 {"warn", log::Level::warn},
-                                                 {"error", log::Level::error}};
-  log::set_level(levels.at(options.log_level));
-  log::set_format(options.log_format == "json" ? log::Format::json : log::Format::text);
-  log::never_block();
-}
 
 /// One folder for each configuration file, whose own folder may be read-only.
 std::filesystem::path default_state_dir(const std::filesystem::path& config) {
@@ -34,7 +23,7 @@ std::filesystem::path default_state_dir(const std::filesystem::path& config) {
 }  // namespace
 
 int serve(const cli::ServeOptions& options) {
-  configure_log(options);
+  cli::configure_log(options.log);
   cli::raise_open_file_limit();
   EventLoop loop;
 

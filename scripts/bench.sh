@@ -8,7 +8,7 @@ why=$(why_no_cluster)
 need_packages wrk
 build podpool micro_bench
 (($#)) || set -- burst latency dask large pools group group-full neighbour turnover bodies http model \
-  fairness run hosted hosted-pools churn demand race plugin
+  fairness run hosted hosted-pools gateway churn demand race plugin
 
 # The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
 export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000

@@ -19,7 +19,7 @@ forbid "Beast belongs in lib/net" 'boost/beast' '*.cpp' '*.hpp' ':!lib/net'
 forbid "a relative include gets round the layers" '#include "\.\./' '*.cpp' '*.hpp'
 forbid "decisions are made without I/O" 'boost/asio' \
   lib/{base,input,pool,pods,budget,profiles,config,ports,election,control}
-forbid "clocks are read in lib/io only" '_clock::now|this_thread::sleep' lib cli daemon ':!lib/io'
+forbid "clocks are read in lib/io only" '_clock::now|this_thread::sleep' lib cli daemon gateway ':!lib/io'
 forbid "g++ 12 miscompiles braces, lambdas and ?: beside co_await" \
   'co_await[^;]*(\{.*\}|\] *[({]| \? )| \? .*co_await' '*.cpp' '*.hpp'
 
@@ -40,7 +40,7 @@ if (($#)); then
   printf '%s\n' "$@"
 else
   batch 'tests/*.cpp'
-  batch 'daemon/*.cpp' 'cli/*.cpp'
+  batch 'daemon/*.cpp' 'cli/*.cpp' 'gateway/*.cpp'
   batch 'lib/io/*.cpp' 'lib/net/*.cpp' ':!lib/io/asio.cpp'
   batch 'lib/backend/*.cpp' 'lib/kube/*.cpp'
   batch 'lib/api/*.cpp' 'lib/runs/*.cpp' 'lib/jobs/*.cpp' 'lib/check/*.cpp'

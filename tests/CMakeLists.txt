@@ -11,7 +11,7 @@ add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/call_simulation
 target_link_libraries(simulation PRIVATE model GTest::gtest_main)
 
 add_library(properties STATIC fuzz/properties.cpp)
-target_link_libraries(properties PUBLIC podpool_kube)
+target_link_libraries(properties PUBLIC podpool_kube podpool_gateway)
 
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_link_libraries(fuzzer PRIVATE properties -fsanitize=fuzzer)

@@ -8,12 +8,15 @@ from support.stub_api import StubApi
 def pytest_configure(config):
     config.addinivalue_line("markers", "sanitize: also run with the sanitizer build")
     config.addinivalue_line("markers", "tooling: about other programs, so not worth sanitizing")
+    config.addinivalue_line("markers", "outside_source: needs a checkout that CI does not have")
     config.addinivalue_line("markers", "xdist_group: tests that must not run side by side")
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = (yield).get_result()
+    if item.get_closest_marker("outside_source"):
+        return
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"with CI=true a skip is a failure: {report.longrepr}"

@@ -30,6 +30,38 @@ tls:
   # Its key with the authority, such as ca.crt, if hosted schedulers would not trust it otherwise.
   caKey: ""
 
+# The way in for Dask Gateway's client, and from outside the pod network. See docs/gateway.md.
+gateway:
+  # With auth.existingSecret, that needs the key `read-only-token` too.
+  enabled: false
+  profile: dask  # What new_cluster() makes.
+  replicas: 2
+  service:
+    type: ClusterIP
+    port: 8000
+    annotations: {}
+  tls:
+    # A kubernetes.io/tls Secret. If set, its HTTP is HTTPS.
+    secretName: ""
+    scrapeConfig: {}  # The tlsConfig of its ServiceMonitor.
+  # An Ingress carries only HTTP. Set proxyAddress to where clients reach the Service itself.
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    path: /
+    tlsSecretName: ""
+    annotations: {}
+  proxyAddress: ""  # HOST:PORT
+  startTimeout: 10m
+  drainSeconds: 60  # How long a replica that stops keeps its connections.
+  maxConnections: 4096
+  maxOwnerConnections: 512
+  podLabels: {}
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
 log:
   format: text
   level: info

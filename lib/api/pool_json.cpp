@@ -83,7 +83,7 @@ void write_goal_and_scheduler(JsonWriter& out, const PoolController& pool,
   if (const auto& scheduler = status.scheduler) {
     const bool runs = scheduler->phase == SchedulerPhase::running;
     out.key("scheduler").open('{').member("state", name_of(scheduler->phase));
-    out.member("kind", pool.spec().scheduler_kind());
+    out.member("kind", name_of(pool.spec().scheduler_kind().value_or(SchedulerKind::custom)));
     out.member("address", runs ? unless_empty(intent.scheduler.address) : std::nullopt);
     out.member("pod", scheduler->phase != SchedulerPhase::waiting
                           ? unless_empty(intent.scheduler.pod)
@@ -129,6 +129,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   write_origin(out, pool, status);
   write_goal_and_scheduler(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);
+  if (status.below_share > 0) out.member("belowShare", status.below_share);
   out.member("share", pool.state().allowance().share);
   if (const auto& holder = status.holder) {
     out.key("holder").open('{').member("caller", holder->caller);

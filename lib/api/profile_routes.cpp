@@ -54,7 +54,7 @@ Json profile_json(const Profile& profile, const User& user) {
             {"idleTimeoutSeconds", nullptr},
             {"schedulerKind", nullptr},
             {"parameters", Json::object()}};
-  if (const auto kind = profile.sample.scheduler_kind()) json["schedulerKind"] = *kind;
+  if (const auto kind = profile.sample.scheduler_kind()) json["schedulerKind"] = name_of(*kind);
   if (profile.idle_timeout) json["idleTimeoutSeconds"] = *profile.idle_timeout / 1s;
   for (const Parameter& parameter : profile.parameters) {
     json["parameters"][parameter.name] = parameter_json(parameter.for_user(user));

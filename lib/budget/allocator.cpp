@@ -170,10 +170,6 @@ std::vector<Share> allocate_steadily(const Budget& budget, std::vector<Bid> next
 
 /// By the index of the bid. Of those that wait, an owner's first goes before another's second.
 std::map<std::size_t, Bound> schedulers_kept_out(const Budget& budget, std::span<const Bid> bids) {
-  struct Reserved {
-    Resources resources;
-    int schedulers = 0;
-  };
   std::vector<std::size_t> waiting;
   for (std::size_t i = 0; i < bids.size(); ++i) {
     if (bids[i].scheduler && bids[i].tiers.min == 0 && bids[i].tiers.fresh > 0)
@@ -182,20 +178,22 @@ std::map<std::size_t, Bound> schedulers_kept_out(const Budget& budget, std::span
   if (waiting.empty()) return {};
 
   Resources in_all;
-  std::map<Owner, Reserved> by_owner;
+  std::map<Owner, Resources> by_owner;
   const auto need_of = [](const Bid& bid) { return bid.costs.of(1) + bid.scheduler->worker; };
   const auto reserve = [&](const Bid& bid) {
     const Resources need = bid.scheduler ? need_of(bid) : bid.costs.of(bid.tiers.min);
     in_all += need;
-    by_owner[*bid.owner].resources += need;
-    if (bid.scheduler) ++by_owner[*bid.owner].schedulers;
+    by_owner[*bid.owner] += need;
   };
+  std::map<Owner, int> turns_taken;
   for (const Bid& bid : bids) {
-    if (bid.tiers.min > 0) reserve(bid);
+    if (bid.tiers.min == 0) continue;
+    reserve(bid);
+    if (bid.scheduler) ++turns_taken[*bid.owner];
   }
   std::ranges::sort(waiting, {}, [&](std::size_t i) { return bids[i].scheduler->place; });
   std::vector<int> turn(bids.size());
-  for (const std::size_t i : waiting) turn[i] = by_owner[*bids[i].owner].schedulers++;
+  for (const std::size_t i : waiting) turn[i] = turns_taken[*bids[i].owner]++;
   std::ranges::sort(waiting, {},
                     [&](std::size_t i) { return std::pair(turn[i], bids[i].scheduler->place); });
 
@@ -203,7 +201,7 @@ std::map<std::size_t, Bound> schedulers_kept_out(const Budget& budget, std::span
   for (const std::size_t i : waiting) {
     const Bid& bid = bids[i];
     if (const auto bound =
-            bound_on(budget, bid.terms, need_of(bid), in_all, by_owner[*bid.owner].resources)) {
+            bound_on(budget, bid.terms, need_of(bid), in_all, by_owner[*bid.owner])) {
       kept_out[i] = {bound->scope, bound->resource, true};
     } else {
       reserve(bid);

@@ -1,17 +1,25 @@
 #include "control/hosted_scheduler.hpp"
 
+#include <fmt/core.h>
+
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "control/pool_controller.hpp"
 #include "input/names.hpp"
 
 namespace podpool {
+namespace {
+
+constexpr Duration silence_worth_telling = 1min;
+
+}  // namespace
 
 HostedScheduler::HostedScheduler(PoolContext& context, PoolController& pool)
     : context_(context),
       pool_(pool),
       spec_(scheduler_spec_of(pool.spec())),
-      credentials_(context.backend.open_credentials(spec_)) {}
+      credentials_(context.backend.open_credentials(spec_)),
+      silence_timer_(pool.outages()) {}
 
 void HostedScheduler::reconfigure() {
   pods_.reconfigure(std::exchange(spec_, scheduler_spec_of(pool_.spec())).container);
@@ -20,7 +28,27 @@ void HostedScheduler::reconfigure() {
 const SchedulerRecord& HostedScheduler::record() const { return pool_.intent().scheduler; }
 
 SchedulerView HostedScheduler::view() const {
-  return view_scheduler(record(), state_, {context_.runtime.now(), context_.runtime.wall_time()});
+  const Moment at{context_.runtime.now(), context_.runtime.wall_time()};
+  const SchedulerView seen = view_scheduler(record(), state_, at);
+  const auto timeout = first_call_timeout();
+  const auto silence = timeout ? silence_of(*timeout) : std::nullopt;
+  if (!silence || seen.phase != SchedulerPhase::running) return seen;
+  return {SchedulerPhase::ended, seen.pod,
+          Failure{record().pod, "StartupTimeout", *silence, std::nullopt, at.wall}};
+}
+
+std::optional<Duration> HostedScheduler::first_call_timeout() const {
+  const auto& hold = pool_.ledger().staged().hold;
+  return hold && !hold->released ? std::nullopt : spec_.policy.startup_timeout;
+}
+
+std::optional<std::string> HostedScheduler::silence_of(Duration length) const {
+  if (pool_.spec().scheduler_kind() == SchedulerKind::custom ||
+      last_phase_ != SchedulerPhase::running || silence_timer_.silence() < length) {
+    return std::nullopt;
+  }
+  return fmt::format("it has not called the daemon for {}: it hangs, or cannot reach {}",
+                     format_age(length), context_.daemon_access.url);
 }
 
 bool HostedScheduler::is_wanted() const {
@@ -29,13 +57,18 @@ bool HostedScheduler::is_wanted() const {
 
 Wish HostedScheduler::wish() const {
   const int pods = state_.committed();
-  const bool is_to_come = view().phase == SchedulerPhase::waiting || !spec_.origin;
+  const bool is_to_come = view().phase == SchedulerPhase::waiting || gets_successors();
   const int wanted = std::max(pods, is_wanted() && is_to_come ? 1 : 0);
-  return {spec_.origin ? pods : wanted, pods, wanted, wanted, pool_.next_worker_requests()};
+  const int guaranteed = gets_successors() ? wanted : pods;
+  return {guaranteed, pods, wanted, wanted, pool_.next_worker_requests()};
 }
 
 void HostedScheduler::run_pass(const Moment& at) {
   state_.advance(at);
+  const SchedulerPhase own_phase = view_scheduler(record(), state_, at).phase;
+  if (std::exchange(last_phase_, own_phase) != SchedulerPhase::running) silence_timer_.renew();
+  if (const auto timeout = first_call_timeout(); timeout && silence_timer_.silence() < *timeout)
+    run_pass_by(at.now + *timeout - silence_timer_.silence());
   const PoolPhase phase = pool_.phase();
   pods_.count_usage(has_its_name(phase));
   pods_.report_to_budget(phase, wish());
@@ -67,7 +100,7 @@ void HostedScheduler::keep_record() {
     if (!stored.pod.empty()) store(vacant);
     return;
   }
-  if (seen.phase == SchedulerPhase::ended && !spec_.origin) {
+  if (seen.phase == SchedulerPhase::ended && gets_successors()) {
     log::warn("the scheduler has ended, and gets a successor",
               {{"pool", spec_.pool_name()}, {"cause", seen.end->cause()}});
     return store(vacant);
@@ -148,8 +181,10 @@ std::optional<Trouble> HostedScheduler::trouble() const {
   const SchedulerView seen = view();
   if (seen.end) return Trouble{Reason::workers_failing, seen.end->cause()};
   if (seen.phase == SchedulerPhase::running) {
-    if (seen.pod == nullptr || !seen.pod->pod.node_lost) return std::nullopt;
-    return Trouble{Reason::not_ready, "its node has stopped reporting"};
+    if (seen.pod != nullptr && seen.pod->pod.node_lost)
+      return Trouble{Reason::not_ready, "its node has stopped reporting"};
+    const auto silence = silence_of(silence_worth_telling);
+    return silence ? std::optional(Trouble{Reason::not_ready, *silence}) : std::nullopt;
   }
   if (const auto& defect = pool_.spec().defect)
     return Trouble{Reason::invalid_template, defect->message};

@@ -20,7 +20,11 @@ class HostedScheduler final : private PodSet::Client {
   void run_pass(const Moment& at);
   void end() { pods_.end(); }
 
+  void note_call() { silence_timer_.renew(); }
+
   [[nodiscard]] SchedulerView view() const;
+  /// Words for it, if one of podpool's own kinds has run for that long without a call.
+  [[nodiscard]] std::optional<std::string> silence_of(Duration length) const;
   /// Null once it runs and all is well.
   [[nodiscard]] std::optional<Trouble> trouble() const;
   void add_to(PoolStatus& status) const;
@@ -47,6 +51,9 @@ class HostedScheduler final : private PodSet::Client {
   [[nodiscard]] const SchedulerRecord& record() const;
   [[nodiscard]] Wish wish() const;
   [[nodiscard]] bool is_wanted() const;
+  /// A user's pool ends with its scheduler instead.
+  [[nodiscard]] bool gets_successors() const { return !spec_.origin; }
+  [[nodiscard]] std::optional<Duration> first_call_timeout() const;
   void keep_record();
   void prepare_credentials();
   void erase_credentials();
@@ -62,6 +69,8 @@ class HostedScheduler final : private PodSet::Client {
   std::unique_ptr<CredentialStore> credentials_;
   CredentialsAre credentials_are_ = CredentialsAre::unknown;
   std::string key_digest_;  // Once they are prepared.
+  SilenceTimer silence_timer_;
+  SchedulerPhase last_phase_ = SchedulerPhase::waiting;
   std::optional<Trouble> step_trouble_;
   Instant retry_at_;  // `never` while a step is under way.
   Backoff backoff_{250ms, 30s};

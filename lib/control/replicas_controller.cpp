@@ -31,6 +31,7 @@ void ReplicasController::scale(ScaleRequest request, OnAnswer<ScaleEffect> reply
   // The ledger will ask again. A call that is bound to be turned away must have no effect now.
   const bool promising = admission(request, ledger().staged()) == Admission::admitted;
   if (promising) renew_ttl();
+  if (request.caller && scheduler() != nullptr) scheduler()->note_call();
   note_holder_alive(request, ledger().staged());
 
   struct Call {

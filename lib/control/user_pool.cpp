@@ -6,6 +6,11 @@
 #include "pods/secrets.hpp"
 
 namespace podpool {
+namespace {
+
+auto changing_parts(auto& origin) { return std::tie(origin.hub_groups, origin.hosting); }
+
+}  // namespace
 
 Refusal name_taken(std::string_view pool) {
   return {Refusal::Kind::conflict, fmt::format("the name '{}' is taken", pool)};
@@ -125,7 +130,8 @@ void UserPool::advance() {
 }
 
 std::optional<Ending> UserPool::reason_to_end() const {
-  if (const HostedScheduler* scheduler = pool_.scheduler()) {
+  const HostedScheduler* scheduler = pool_.scheduler();
+  if (scheduler != nullptr) {
     if (const auto end = scheduler->view().end) return ending_for(*end);
     if (pool_.phase() == PoolPhase::revoked && pool_.state().committed() == 0)
       return Ending{EndReason::revoked};
@@ -133,8 +139,10 @@ std::optional<Ending> UserPool::reason_to_end() const {
   if (!is_kept_by_scheduler() && expiry_timer_.has_run_out(pool_.spec().expire_after))
     return Ending{EndReason::expired};
   const auto& idle_timeout = pool_.spec().policy.idle_timeout;
-  if (idle_timeout && pool_.idle_time() >= *idle_timeout) return Ending{EndReason::idle};
-  return std::nullopt;
+  if (!idle_timeout || pool_.idle_time() < *idle_timeout) return std::nullopt;
+  if (const auto silence = scheduler ? scheduler->silence_of(*idle_timeout) : std::nullopt)
+    return Ending{.reason = EndReason::scheduler_failed, .detail = *silence};
+  return Ending{EndReason::idle};
 }
 
 /// Its pod shows that it lives, even while it is too busy to call.
@@ -149,9 +157,9 @@ Instant UserPool::keep_up() {
       const auto reason = reason_to_end();
       return reason && begin_ending(staged, *reason);
     });
-  } else if (pool_.intent().origin->hub_groups != spec.origin->hub_groups) {
+  } else if (changing_parts(*pool_.intent().origin) != changing_parts(*spec.origin)) {
     store([&spec](Intent& staged) {
-      if (staged.origin) staged.origin->hub_groups = spec.origin->hub_groups;
+      if (staged.origin) changing_parts(*staged.origin) = changing_parts(*spec.origin);
       return staged.origin.has_value();
     });
   }

@@ -107,5 +107,6 @@ Async<> poll_until(std::function<bool()> condition, Instant deadline) {
 }
 
 Instant real_now() { return std::chrono::steady_clock::now(); }
+WallTime real_wall_time() { return std::chrono::system_clock::now(); }
 
 }  // namespace podpool

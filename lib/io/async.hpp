@@ -58,5 +58,6 @@ Async<> poll_until(std::function<bool()> condition, Instant deadline);
 
 /// The real monotonic clock, for the deadlines of real I/O. Decisions use a `Runtime`.
 Instant real_now();
+WallTime real_wall_time();
 
 }  // namespace podpool

@@ -111,7 +111,7 @@ void EventLoop::offload(std::function<void()> work, std::function<void()> done) 
 }
 
 Instant EventLoop::now() const { return real_now(); }
-WallTime EventLoop::wall_time() const { return std::chrono::system_clock::now(); }
+WallTime EventLoop::wall_time() const { return real_wall_time(); }
 std::uint64_t EventLoop::random() { return state_->generator(); }
 
 std::unique_ptr<Alarm> EventLoop::make_alarm(std::function<void()> on_ring) {

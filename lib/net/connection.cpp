@@ -27,6 +27,22 @@ std::string fingerprint_of(const X509* certificate) {
   return to_hex(digest);
 }
 
+std::string peer_of(const Socket& socket) {
+  ErrorCode ignored;  // It has gone already.
+  return socket.remote_endpoint(ignored).address().to_string();
+}
+
+void keep_alive_and_prompt(Socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 20);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
 Connection::Connection(Socket socket, std::size_t max_unparsed_bytes)
     : socket_(std::move(socket)),
       max_unparsed_bytes_(max_unparsed_bytes),
@@ -91,6 +107,11 @@ Async<ErrorCode> Connection::write(std::string_view data) {
     result = co_await asio::async_write(socket_, asio::buffer(data), as_result);
   }
   co_return explain(std::get<ErrorCode>(result));
+}
+
+Async<ErrorCode> Connection::wait_readable() {
+  const auto [error] = co_await socket_.async_wait(Socket::wait_read, as_result);
+  co_return explain(error);
 }
 
 Async<ErrorCode> Connection::read() {

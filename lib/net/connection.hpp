@@ -24,6 +24,10 @@ using TlsStream = asio::ssl::stream<Socket&>;
 
 std::string fingerprint_of(const X509* certificate);
 
+std::string peer_of(const Socket& socket);
+/// HTTP/1.1 has no ping, so the kernel's probes are what notices a peer that vanished.
+void keep_alive_and_prompt(Socket& socket);
+
 /// A TCP connection, with or without TLS, under a deadline. Feeding Beast's parsers from these few
 /// coroutines compiles in a fraction of the time that its composed operations take.
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -41,6 +45,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// `data` must stay valid until this returns.
   Async<ErrorCode> write(std::string_view data);
+  Async<ErrorCode> wait_readable();
   /// Adds to the unread bytes.
   Async<ErrorCode> read();
   /// Reads until the parser has made some progress. `parser` must stay valid until this returns.

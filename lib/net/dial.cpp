@@ -1,7 +1,6 @@
 #include "net/dial.hpp"
 
 #include <fmt/core.h>
-#include <netinet/tcp.h>
 
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -40,18 +39,6 @@ Async<Result<Peers>> resolve(Url url, Instant deadline) {
   co_return std::move(*peers);
 }
 
-/// HTTP/1.1 has no ping, so the kernel's probes are what notices a peer that vanished.
-void tune(Socket& socket) {
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 20);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
-}
-
 Async<Result<std::shared_ptr<Connection>>> connect(Url url, Instant deadline) {
   const Executor executor = co_await asio::this_coro::executor;
   const auto peers = co_await resolve(url, deadline);
@@ -64,7 +51,7 @@ Async<Result<std::shared_ptr<Connection>>> connect(Url url, Instant deadline) {
     connection->expire_at(real_now() + (deadline - real_now()) / left--);
     error = co_await connection->connect(peer);
     if (error) continue;
-    tune(connection->socket());
+    keep_alive_and_prompt(connection->socket());
     connection->expire_at(deadline);
     co_return connection;
   }
@@ -76,7 +63,7 @@ std::string proxy_authorization(const Url& proxy) {
   return "Proxy-Authorization: Basic " + base64_encode(proxy.user_info) + "\r\n";
 }
 
-Async<Result<void>> open_tunnel(Connection* connection, Url proxy, std::string authority) {
+Async<Result<void>> ask_proxy_for_tunnel(Connection* connection, Url proxy, std::string authority) {
   const std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", authority,
                                           proxy_authorization(proxy));
   http::response_parser<http::empty_body> reply;
@@ -129,7 +116,7 @@ Async<NetResult<std::shared_ptr<Connection>>> dial(Endpoint endpoint, TlsContext
   if (!tls) co_return *connection;
 
   if (endpoint.proxy) {
-    const auto tunnel = co_await open_tunnel(connection->get(), first_hop, server);
+    const auto tunnel = co_await ask_proxy_for_tunnel(connection->get(), first_hop, server);
     if (!tunnel) co_return NetError{tunnel.error().during(step).message};
   }
   const auto secured = co_await start_tls(connection->get(), tls, endpoint);

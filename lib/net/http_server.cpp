@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "net/connection.hpp"
 #include "net/server_session.hpp"
+#include "net/sorter.hpp"
 
 namespace podpool::net {
 namespace {
@@ -27,6 +28,17 @@ class Server final : public HttpServer {
   [[nodiscard]] std::uint16_t port() const override { return acceptor_.local_endpoint().port(); }
   void use_tls(TlsContext context) override { tls_ = std::move(context); }
 
+  void share_port_with(TlsRouter& router) override {
+    sorter_.emplace(acceptor_.get_executor(), router, shared_->limits,
+                    [this, &router](Socket socket, bool is_tls) {
+                      if (is_tls == (tls_ != nullptr)) return admit(std::move(socket));
+                      router.on_refused(
+                          "wrong_protocol", peer_of(socket),
+                          is_tls ? "its server name is no pool's, and there is no HTTPS here"
+                                 : "there is only HTTPS here");
+                    });
+  }
+
   void serve(RequestHandler& handler) override {
     shared_->handler = &handler;
     tasks_.spawn(accept_forever());
@@ -35,7 +47,9 @@ class Server final : public HttpServer {
   Async<> drain(Instant deadline) override {
     acceptor_.close();
     shared_->draining = true;
-    const auto answered = [this] { return shared_->waiting.size() >= shared_->open; };
+    const auto answered = [this] {
+      return shared_->waiting.size() >= shared_->open && !(sorter_ && sorter_->has_tunnels());
+    };
     co_await poll_until(answered, deadline);
     while (!shared_->waiting.empty()) shared_->evict_longest_waiting();
   }
@@ -46,7 +60,7 @@ class Server final : public HttpServer {
       auto [error, socket] = co_await acceptor_.async_accept(asio::as_tuple(asio::use_awaitable));
       if (error == asio::error::operation_aborted) co_return;
       if (!error) {
-        admit(std::move(socket));
+        sorter_ ? sorter_->take(std::move(socket)) : admit(std::move(socket));
         continue;
       }
       log::warn("cannot accept a connection", {{"error", error.message()}});
@@ -71,6 +85,7 @@ class Server final : public HttpServer {
   tcp::acceptor acceptor_;
   TlsContext tls_;
   std::shared_ptr<ServerState> shared_ = std::make_shared<ServerState>();
+  std::optional<Sorter> sorter_;
   TaskGroup tasks_;
 };
 

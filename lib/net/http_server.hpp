@@ -9,6 +9,7 @@
 #include "io/async.hpp"
 #include "net/message.hpp"
 #include "net/tls.hpp"
+#include "net/tls_router.hpp"
 
 namespace podpool::net {
 
@@ -19,8 +20,9 @@ struct ServerLimits {
   std::uint32_t header_bytes = 32U << 10U;
   std::ptrdiff_t header_fields = 100;
   std::size_t connections = 1024;
-  Duration header_time = 10s;  // From the first byte; also for the TLS handshake.
-  Duration body_time = 30s;    // To send a body, or to take an answer.
+  std::size_t ungreeted = 512;  // With a TlsRouter: connections that have yet to say what they are.
+  Duration header_time = 10s;   // From the first byte; also for the TLS handshake.
+  Duration body_time = 30s;     // To send a body, or to take an answer.
   Duration idle_time = 120s;
 };
 
@@ -47,10 +49,13 @@ class HttpServer {
   /// Applies to connections accepted from now on.
   virtual void use_tls(TlsContext context) = 0;
 
+  /// Before `serve`. `router` must outlive the event loop's run.
+  virtual void share_port_with(TlsRouter& router) = 0;
+
   /// `handler` must outlive the event loop's run.
   virtual void serve(RequestHandler& handler) = 0;
 
-  /// Stops accepting, and waits until the requests in hand are answered.
+  /// Stops accepting, and waits until the requests in hand are answered and tunnels have ended.
   virtual Async<> drain(Instant deadline) = 0;
 };
 

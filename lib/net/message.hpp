@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,11 +38,15 @@ struct Request {
   std::function<bool()> given_up;
 };
 
+struct RestOfAnswer;
+
 struct Response {
   int status = 200;
   Headers headers;
   std::string body;
   bool keep_alive = true;  // On a server: false ends the connection.
+  /// From `relay`. A server sends the headers as they are, and then this in place of `body`.
+  std::shared_ptr<RestOfAnswer> rest;
 };
 
 /// "Not Found" for 404.

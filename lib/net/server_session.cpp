@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "net/relay.hpp"
 
 namespace podpool::net {
 
@@ -14,15 +15,6 @@ using RequestParser = http::request_parser<http::string_body>;
 
 // Taken whatever the others hold, so that a few stalled uploads cannot block every scale call.
 constexpr std::size_t small_body_bytes = 32U << 10U;
-
-namespace {
-
-std::string peer_of(const Socket& socket) {
-  ErrorCode ignored;  // It has gone already.
-  return socket.remote_endpoint(ignored).address().to_string();
-}
-
-}  // namespace
 
 class ServerSession {
  public:
@@ -73,6 +65,7 @@ class ServerSession {
       request.method = parser.get().method_string();
       request.target = parser.get().target();
       request.headers = headers_of(parser.get());
+      request.peer = peer_;
       if (over_limit_) answer = refusal_for(asio::error::no_descriptors);
       const bool body_is_here =
           !parser.chunked() && parser.content_length().value_or(0) <= connection_->unread().size();
@@ -86,12 +79,15 @@ class ServerSession {
     const bool head_only = request.method == "HEAD";
     if (!answer) {
       request.body = std::move(parser.get().body());
-      request.peer = peer_;
       request.given_up = [connection = connection_] { return connection->peer_gave_up(); };
       answer = co_await handle(std::move(request));
     }
     std::string().swap(parser.get().body());
     hold_body(0);
+    if (answer->rest) {
+      co_await send_relayed(connection_, std::move(*answer));
+      co_return false;
+    }
     const bool complete = !error && parser.is_done();
     const bool keep_alive =
         complete && parser.keep_alive() && answer->keep_alive && !over_limit_ && !server_->draining;

@@ -2,6 +2,7 @@
 
 #include <boost/asio/ssl/context.hpp>
 
+#include "base/system.hpp"
 #include "net/connection.hpp"
 
 namespace podpool::net {
@@ -54,9 +55,15 @@ Result<TlsContext> make_client_context(const TlsClientOptions& options) {
   return context;
 }
 
-Result<TlsIdentity> TlsIdentity::from_pem(const std::string& cert_pem, const std::string& key_pem) {
+Result<TlsIdentity> TlsIdentity::from_files(const std::filesystem::path& cert_file,
+                                            const std::filesystem::path& key_file) {
+  const auto certificate = read_file(cert_file);
+  const auto key = read_file(key_file);
+  if (!certificate || !key) return (certificate ? key : certificate).error().during("tls");
   const TlsContext context = make_context(ssl::context::tls_server);
-  if (const auto used = use_certificate(*context, cert_pem, key_pem); !used) return used.error();
+  if (const auto used = use_certificate(*context, *certificate, *key); !used) {
+    return used.error().during("tls: " + cert_file.string() + " and " + key_file.string());
+  }
   return TlsIdentity{context, fingerprint_of(SSL_CTX_get0_certificate(context->native_handle()))};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -31,7 +32,8 @@ struct TlsIdentity {
   TlsContext context;
   std::string fingerprint;  // SHA-256 of the certificate, in hex.
 
-  static Result<TlsIdentity> from_pem(const std::string& cert_pem, const std::string& key_pem);
+  static Result<TlsIdentity> from_files(const std::filesystem::path& cert_file,
+                                        const std::filesystem::path& key_file);
 };
 
 }  // namespace podpool::net

@@ -26,12 +26,6 @@ struct Defect {
   std::string message;
 };
 
-enum class SchedulerKind : std::uint8_t { custom, dask };
-
-inline std::string_view name_of(SchedulerKind kind) {
-  return std::to_array<std::string_view>({"custom", "dask"}).at(static_cast<std::size_t>(kind));
-}
-
 struct SchedulerSpec {
   SchedulerKind kind = SchedulerKind::custom;
   int port = 0;
@@ -66,11 +60,12 @@ struct PoolSpec {
   [[nodiscard]] std::string pool_name() const { return name.substr(0, name.find('.')); }
   /// A user's pool keeps the scheduler that it has, whatever becomes of its profile.
   [[nodiscard]] bool hosts_scheduler() const {
-    return origin ? origin->hosts_scheduler : scheduler != nullptr;
+    return origin ? origin->hosting.has_value() : scheduler != nullptr;
   }
 
-  [[nodiscard]] std::optional<std::string_view> scheduler_kind() const {
-    return scheduler ? std::optional(name_of(scheduler->kind)) : std::nullopt;
+  [[nodiscard]] std::optional<SchedulerKind> scheduler_kind() const {
+    if (origin && origin->hosting) return origin->hosting->kind;
+    return scheduler ? std::optional(scheduler->kind) : std::nullopt;
   }
   /// A worker's, by the template alone, and the scheduler's if there is one.
   [[nodiscard]] Resources least_requests() const {

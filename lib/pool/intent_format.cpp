@@ -103,7 +103,10 @@ Json encode_origin(const Origin& origin) {
   if (!order.key_digest.empty()) json["keyDigest"] = order.key_digest;
   if (origin.created) json["created"] = to_millis(*origin.created);
   if (!origin.hub_groups.empty()) json["hubGroups"] = origin.hub_groups;
-  if (origin.hosts_scheduler) json["hostsScheduler"] = true;
+  if (const auto& hosting = origin.hosting) {
+    json["hosting"]["kind"] = name_of(hosting->kind);
+    if (hosting->idle_timeout) json["hosting"]["idleTimeoutMs"] = *hosting->idle_timeout / 1ms;
+  }
   return json;
 }
 
@@ -124,7 +127,11 @@ Origin decode_origin(const Json& json) {
   origin.order.key_digest = json.value("keyDigest", "");
   if (json.contains("created")) origin.created = moment(json["created"]);
   if (json.contains("hubGroups")) json["hubGroups"].get_to(origin.hub_groups);
-  origin.hosts_scheduler = json.value("hostsScheduler", false);
+  if (const auto hosting = json.find("hosting"); hosting != json.end()) {
+    origin.hosting = {named<SchedulerKind>(scheduler_kind_names, hosting->at("kind"))};
+    if (hosting->contains("idleTimeoutMs"))
+      origin.hosting->idle_timeout = 1ms * hosting->at("idleTimeoutMs").get<std::int64_t>();
+  }
   return origin;
 }
 

@@ -31,6 +31,22 @@ struct Order {
   bool operator==(const Order&) const = default;
 };
 
+enum class SchedulerKind : std::uint8_t { custom, dask };
+
+inline constexpr auto scheduler_kind_names = std::to_array<std::string_view>({"custom", "dask"});
+
+inline std::string_view name_of(SchedulerKind kind) {
+  return scheduler_kind_names.at(static_cast<std::size_t>(kind));
+}
+
+/// What a pool with a scheduler goes by once its profile no longer says.
+struct Hosting {
+  SchedulerKind kind = SchedulerKind::custom;
+  std::optional<Duration> idle_timeout;
+
+  bool operator==(const Hosting&) const = default;
+};
+
 /// How a pool was made. Beside the order, it has what the pool needs to outlast its profile.
 struct Origin {
   Order order;
@@ -41,7 +57,7 @@ struct Origin {
   std::string container;
   std::optional<WallTime> created;  // Not in the records of earlier releases.
   Groups hub_groups;                // Of its owner, as last heard.
-  bool hosts_scheduler = false;
+  std::optional<Hosting> hosting;
 
   bool operator==(const Origin&) const = default;
 };

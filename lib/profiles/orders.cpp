@@ -63,10 +63,9 @@ Result<PoolSpec> rebuild(const FleetSpec& fleet, const std::string& name, const 
   if (pool->namespace_name != origin.namespace_name || pool->policy.mode != origin.mode) {
     return Error{"its namespace or mode has changed"};
   }
-  if (origin.hosts_scheduler != (pool->scheduler != nullptr)) {
-    return Error{origin.hosts_scheduler ? "it no longer hosts a scheduler"
-                                        : "it now hosts a scheduler"};
-  }
+  if (!origin.hosting && pool->scheduler) return Error{"it now hosts a scheduler"};
+  if (origin.hosting && pool->scheduler_kind() != origin.hosting->kind)
+    return Error{"it no longer hosts such a scheduler"};
   // Its owner calls only as often as it was first told to.
   pool->expire_after = std::max(origin.expire_after, profile->expire_after);
   return pool;
@@ -79,9 +78,14 @@ PoolSpec without_profile(const std::string& name, const Origin& origin) {
                 .policy = {.mode = origin.mode, .max = origin.max},
                 .expire_after = origin.expire_after,
                 .parameters_json = to_text(Json(origin.order.parameters))};
-  if (origin.hosts_scheduler) pool.policy.idle_timeout = hosted_idle_timeout;
+  if (origin.hosting) pool.policy.idle_timeout = origin.hosting->idle_timeout;
   set_template(pool, build_template({.container_name = origin.container}));
   return pool;
+}
+
+std::optional<Hosting> hosting_of(const PoolSpec& pool) {
+  if (!pool.scheduler) return std::nullopt;
+  return Hosting{pool.scheduler->kind, pool.policy.idle_timeout};
 }
 
 void set_origin(PoolSpec& pool, const FleetSpec& fleet, const Origin& origin) {
@@ -122,8 +126,7 @@ Result<PoolSpec, Refusal> spec_for_order(const FleetSpec& fleet, const std::stri
   order.installation = fleet.lease_name;
   set_origin(*pool, fleet,
              {std::move(order), pool->namespace_name, pool->policy.mode, pool->policy.max,
-              profile->expire_after, pool->container, std::nullopt, hub_groups,
-              pool->scheduler != nullptr});
+              profile->expire_after, pool->container, std::nullopt, hub_groups, hosting_of(*pool)});
   pool->expire_after = profile->expire_after;
   if (const auto reserved = find_reserved_variable(*pool)) {
     return invalid(
@@ -141,11 +144,12 @@ PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const 
   PoolSpec pool = rebuilt ? std::move(*rebuilt) : without_profile(name, origin);
   if (!rebuilt) pool.defect = defect(Defect::Kind::no_template, rebuilt.error().message);
   set_origin(pool, fleet, origin);
+  if (rebuilt) pool.origin->hosting = hosting_of(pool);
 
   const Profile* profile = fleet.profile(origin.order.profile);
   if (profile == nullptr) return pool;
   if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
-  if (!rebuilt && (profile->sample.scheduler || !origin.hosts_scheduler))
+  if (!rebuilt && (profile->sample.scheduler || !origin.hosting))
     pool.policy.idle_timeout = profile->idle_timeout;
   if (!profile->audience.includes(pool.user)) {
     pool.defect = defect(Defect::Kind::owner_not_admitted, "it no longer admits this user");

@@ -63,7 +63,17 @@ class SchedulerStatus(TypedDict):
     message: str | None
 
 
-class Credentials(TypedDict):
+class GatewayRoute(TypedDict):
+    address: str | None
+    serverName: str
+    dashboard: str
+
+
+class _GatewayPart(TypedDict, total=False):
+    gateway: GatewayRoute
+
+
+class Credentials(_GatewayPart):
     address: str
     certificate: str
     key: str
@@ -81,6 +91,7 @@ class _RareFields(TypedDict, total=False):
     endDetail: str
     parameters: dict[str, str | float | bool]
     busyTerminating: int
+    belowShare: int
     failedBlocks: int
     stuckTerminating: int
 

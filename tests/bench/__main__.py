@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import footprint, group, hosted, many_pools, neighbour, peers, speed
+from . import footprint, gateway, group, hosted, many_pools, neighbour, peers, speed
 from .rig import Rig
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "group-full": partial(group.group, full=True),
     "hosted": hosted.first_result,
     "hosted-pools": hosted.many,
+    "gateway": gateway.gateway,
     "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,

@@ -16,6 +16,8 @@ from support.hosted import hosted_pool
 from support.http import request
 from support.images import IMAGE, load_podpool_image
 from support.kube import kubectl, pod_spec
+from support.laptop import laptop
+from support.python_package import environment
 from support.service import Service
 from support.waiting import until
 
@@ -194,3 +196,48 @@ def test_a_hosted_cluster_goes_on_through_an_upgrade_that_edits_its_profile(ns, 
         assert held.result(60) == value
         client.close()
     until(lambda: not ns.pods("podpool/profile") and not ns.list("secrets", "podpool/state-of"))
+
+
+FROM_A_LAPTOP = """
+import socket, urllib.request
+from distributed import Client
+from podpool.dask import PodPoolCluster
+
+with PodPoolCluster(profile="dask", n_workers=1) as cluster:
+    with Client(f"podpool://{cluster.pool}") as client:
+        print(client.submit(abs, -42).result(240))
+        host, port = client.scheduler_info()["address"][6:].split(":")
+    print(b"Dask Diagnostic UI" in urllib.request.urlopen(cluster.dashboard_link).read())
+    print(socket.socket().connect_ex((host, int(port))) != 0)
+"""
+
+
+def test_the_gateway_serves_a_machine_with_no_route_to_the_pods(ns, release, tmp_path, monkeypatch):
+    from distributed import Client
+    from podpool.dask import PodPoolCluster
+
+    worker = {"image": "lab/python:1", "runAsUser": 1000, "runAsNonRoot": True}
+    gateway = {"enabled": True, "drainSeconds": 1, "resources": {"requests": {"cpu": "1m"}}}
+    release.apply({"profiles": {"dask": hosted_pool(worker)}, "gateway": gateway})
+    service = Service(ns, "podpool-gateway", 8000)
+    until(lambda: release.serving() and len(service.endpoints()) == 2, 180)
+    for pod in ns.pods("app.kubernetes.io/name=podpool-gateway").values():
+        assert [volume["name"] for volume in pod["spec"]["volumes"]] == ["token"]
+
+    with laptop(service.address) as (enter, url):
+        variables = environment(PODPOOL_URL=url, PODPOOL_TOKEN=release.token())
+        command = *enter, sys.executable, "-c", FROM_A_LAPTOP
+        result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=400)
+    assert result.stdout.split() == ["42", "True", "True"], result.stderr
+
+    reach = {"url": service.address, "token": release.token()}
+    with PodPoolCluster(**reach, profile="dask") as cluster, Client(cluster) as client:
+        assert cluster.dashboard_link.startswith(f"http://{service.address}/clusters/")
+        stream, daemons = client.scheduler_comm.comm, set(release.replicas())
+        kubectl("-n", ns.name, "delete", "pods", "-l", REPLICAS, "--now")
+        until(lambda: release.serving(but_not=daemons), 180)
+        assert client.run_on_scheduler(abs, -1) == 1 and client.scheduler_comm.comm is stream
+
+        monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "as in a pod")
+        with PodPoolCluster.from_name(cluster.pool, **reach) as direct:
+            assert direct.dashboard_link.startswith("http://127.0.0.1:")

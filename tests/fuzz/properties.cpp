@@ -7,10 +7,13 @@
 #include "base/address.hpp"
 #include "base/line_splitter.hpp"
 #include "base/text.hpp"
+#include "gateway/paths.hpp"
 #include "input/document.hpp"
 #include "input/duration.hpp"
+#include "input/names.hpp"
 #include "input/selector.hpp"
 #include "kube/pod_decoder.hpp"
+#include "net/client_hello.hpp"
 
 namespace podpool::fuzz {
 namespace {
@@ -98,6 +101,34 @@ bool check_yaml(std::string_view input) {
   return true;
 }
 
+bool check_gateway_path(std::string_view input) {
+  const auto token = gateway::token_in(input);
+  require(token.value_or("").size() <= input.size(), "a token is no longer than its header");
+  const gateway::Path path = gateway::read_path(input);
+  if (path.kind == gateway::Path::Kind::unknown) return false;
+  const std::string passed = path.from(0) + path.query;
+  require(passed.find_first_of(" \r\n") == passed.npos, "nothing can end a request's line");
+  require(std::ranges::count(path.segments, "..") == 0, "no path leads upwards");
+  require(path.kind != gateway::Path::Kind::dashboard || is_dns_label(path.segments.front()),
+          "a dashboard is a pool's");
+  return true;
+}
+
+bool check_greeting(std::string_view input) {
+  const net::Greeting greeting = net::read_greeting(input);
+  require(to_lower(input).find(greeting.server_name) != std::string::npos,
+          "the name is part of the bytes");
+  return greeting.kind == net::Greeting::Kind::tls;
+}
+
+/// A ClientHello that names the server `daskgateway-a`.
+std::string client_hello() {
+  using namespace std::string_literals;
+  return "\x16\x03\x01\x00\x45\x01\x00\x00\x41\x03\x03"s + std::string(32, 'r') +
+         "\x00\x00\x02\xc0\x2b\x01\x00\x00\x16\x00\x00\x00\x12\x00\x10\x00\x00\x0d"s +
+         "daskgateway-a";
+}
+
 }  // namespace
 
 const std::map<std::string, Property>& properties() {
@@ -107,6 +138,11 @@ const std::map<std::string, Property>& properties() {
       {"quantity", {check_quantity, {"1.5Gi", "500m", "+12e3", ".5k", "100E-2"}}},
       {"duration", {check_duration, {"1h30m", "500ms", "2.5d", "90"}}},
       {"address", {check_address, {"tcp://10.0.0.7:4121", "tls://[fd00::7]:1/", "worker-3"}}},
+      {"gateway_path",
+       {check_gateway_path,
+        {"/services/x/api/v1/clusters/a?wait", "/v1/pools/a%2Fb",
+         "/clusters/a/0123456789abcdef0123456789abcdef/status/ws"}}},
+      {"greeting", {check_greeting, {client_hello()}}},
       {"watch",
        {check_watch,
         {R"({"type":"MODIFIED","object":{"metadata":{"name":"é","uid":"u","resourceVersion":"7"},)"

@@ -14,6 +14,7 @@ from support.bare_hub import Hub
 from support.daemon import free_port
 from support.group import example_group, with_users
 from support.python_package import environment, worker_command
+from support.site import Site
 
 
 @pytest.fixture(autouse=True)
@@ -201,3 +202,8 @@ class HubUser:
 @pytest.fixture
 def ann(shared_hub, start_daemon, tmp_path, request):
     return HubUser(shared_hub, start_daemon, tmp_path, request)
+
+
+@pytest.fixture
+def site(start_daemon, tmp_path, request, monkeypatch):
+    return Site(start_daemon, tmp_path, request, monkeypatch)

@@ -6,13 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import distributed
 import pytest
 from podpool import Client, ConfigurationError, Refused
 from podpool.dask import PodPoolCluster, list_clusters
-from support.group import pool_names, with_users
+from support.group import make, pool_names
 from support.hosted import end_of, hosted_pool
 from support.http import request
 from support.python_package import environment, run_python
@@ -36,40 +37,6 @@ client.publish_dataset(squares=client.map(work, range(6), folder=sys.argv[1]))
 print(cluster.pool)
 sys.stdin.read()
 """
-
-
-class Site:
-    def __init__(self, start_daemon, folder, request, monkeypatch):
-        self.start_daemon, self.folder, self.at_end = start_daemon, folder, request.addfinalizer
-        self.monkeypatch = monkeypatch
-
-    def serve(self, budget=None, pools=None, **profile):
-        config = {"backend": "local", "profiles": {"dask": hosted_pool(**profile)}}
-        config |= {"budget": budget or {}, "pools": pools or {}}
-        self.config = with_users(config, self.folder, "ann", "bob")
-        # The scheduler must find the package where the daemon puts it.
-        self.daemon = self.start_daemon(self.config, token="admin", env={"PYTHONPATH": ""})
-        self.monkeypatch.setenv("PODPOOL_URL", self.daemon.url)
-        self.monkeypatch.setenv("PODPOOL_TOKEN", "ann")
-        return self.daemon
-
-    def variables(self, token="ann"):
-        return {"PODPOOL_URL": self.daemon.url, "PODPOOL_TOKEN": token}
-
-    def cluster(self, **options):
-        cluster = PodPoolCluster(**({"profile": "dask"} | options))
-        self.at_end(cluster.close)
-        return cluster
-
-    def client(self, cluster):
-        client = distributed.Client(cluster, timeout=20, set_as_default=False)
-        self.at_end(client.close)
-        return client
-
-
-@pytest.fixture
-def site(start_daemon, tmp_path, request, monkeypatch):
-    return Site(start_daemon, tmp_path, request, monkeypatch)
 
 
 def test_work_outlives_a_killed_notebook_and_only_its_owner_gets_at_it(site, tmp_path):
@@ -264,3 +231,30 @@ def test_what_needs_a_hosted_scheduler_says_so(site):
         PodPoolCluster(pool="plain", token="admin", shutdown_on_close=False)
     with pytest.raises(Refused, match="hosts no Dask scheduler"):
         PodPoolCluster.from_name("plain", token="admin")
+
+
+def test_shutdown_ends_it_in_any_case_and_its_name_then_leads_to_the_next(site):
+    daemon = site.serve()
+    with pytest.warns(UserWarning, match="ttl can have no effect"):
+        cluster = site.cluster(pool="mine", shutdown_on_close=False, ttl="10s")
+    first = cluster.scheduler_info["id"]
+    cluster.shutdown()
+    assert until(lambda: end_of(daemon, "mine", "ann"))["reason"] == "Deleted"
+    assert make(daemon, "mine", "ann", "dask").status == 201
+
+    def reached():
+        with suppress(OSError):
+            return site.client("podpool://mine").scheduler_info()["id"]
+
+    assert until(reached, 60) != first
+
+
+def test_tasks_that_wait_on_an_emptied_shared_pool_are_told_why(site):
+    site.serve(pools={"shared": hosted_pool()})
+    options = {"profile": None, "pool": "shared", "token": "admin"}
+    site.cluster(**options, n_workers=0).close()
+    with pytest.warns(UserWarning, match="host can have no effect"):
+        client = site.client(site.cluster(**options, host="127.0.0.1"))
+    waiting = client.submit(abs, -1)
+    until(lambda: "goal is 0 workers" in str(client.get_events("warn")))
+    assert not waiting.done()

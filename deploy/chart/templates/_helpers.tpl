@@ -31,10 +31,36 @@ labels:
 {{ empty .Values.tls.secretName | ternary "http" "https" }}
 {{- end }}
 
-{{/* The namespaces in which schedulers are hosted, with spaces between. */}}
+{{- define "podpool.serviceUrl" -}}
+{{ include "podpool.scheme" . }}://{{ include "podpool.name" . }}.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
+{{- end }}
+
+{{- define "podpool.image" -}}
+"{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toYaml | trimAll "\"'" }}"
+{{- end }}
+
+{{- define "podpool.gatewayName" -}}
+{{ include "podpool.name" . | trunc 55 | trimSuffix "-" }}-gateway
+{{- end }}
+
+{{- define "podpool.gatewaySelector" -}}
+app.kubernetes.io/name: podpool-gateway
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "podpool.gatewayMetadata" -}}
+name: {{ include "podpool.gatewayName" . }}
+labels:
+  {{- include "podpool.gatewaySelector" . | nindent 2 }}
+{{- end }}
+
+{{/* Where schedulers may run, with spaces between. One outlives its profile's `scheduler`. */}}
 {{- define "podpool.hostingNamespaces" -}}
 {{- $namespaces := list }}
-{{- range concat (values (.Values.pools | default dict)) (values (.Values.profiles | default dict)) }}
+{{- range .Values.profiles }}
+{{- $namespaces = append $namespaces (.namespace | default $.Release.Namespace) }}
+{{- end }}
+{{- range .Values.pools }}
 {{- if .scheduler }}
 {{- $namespaces = append $namespaces (.namespace | default $.Release.Namespace) }}
 {{- end }}
@@ -48,7 +74,7 @@ listen: {{ .Values.ipv6 | ternary "[::]:8780" "0.0.0.0:8780" | quote }}
 leaseName: {{ include "podpool.name" . }}
 {{- $hosts := include "podpool.hostingNamespaces" . }}
 {{- if $hosts }}
-serviceUrl: {{ include "podpool.scheme" . }}://{{ include "podpool.name" . }}.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
+serviceUrl: {{ include "podpool.serviceUrl" . }}
 {{- end }}
 {{- if .Values.tls.secretName }}
 tls:
@@ -61,7 +87,7 @@ tls:
 auth:
   tokens:
     - file: /etc/podpool/tokens/token
-    {{- if not .Values.auth.existingSecret }}
+    {{- if or (not .Values.auth.existingSecret) (.Values.gateway | default dict).enabled }}
     - file: /etc/podpool/tokens/read-only-token
       readOnly: true
     {{- end }}

@@ -40,7 +40,7 @@ spec:
               {{- include "podpool.selector" . | nindent 14 }}
       containers:
         - name: podpool
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toYaml | trimAll "\"'" }}"
+          image: {{ include "podpool.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve

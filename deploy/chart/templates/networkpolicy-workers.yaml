@@ -33,7 +33,6 @@ spec:
     {{- with $settings.egress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-{{- if has $namespace (include "podpool.hostingNamespaces" $ | splitList " ") }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -58,7 +57,6 @@ spec:
               {{- include "podpool.selector" $ | nindent 14 }}
       ports:
         - port: 8780
-{{- end }}
 {{- end }}
 {{- end }}
 

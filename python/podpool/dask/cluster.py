@@ -254,6 +254,11 @@ class PodPoolCluster(Cluster):
             self._loop_runner.stop()
         return closing
 
+    def shutdown(self) -> Any:
+        """Closes, and ends a hosted scheduler whatever `shutdown_on_close` says."""
+        self.shutdown_on_close = True
+        return self.close()
+
     async def _started(self) -> "PodPoolCluster":
         self._starting = self._starting or asyncio.ensure_future(self._start())
         await self._starting

@@ -4,10 +4,8 @@ import asyncio
 import time
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
-from distributed import Security
 from distributed.comm.addressing import get_address_host_port, parse_address
 from distributed.comm.core import Comm, Connector, FatalCommClosedError
 from distributed.comm.registry import backends
@@ -17,7 +15,7 @@ from ..client import Client
 from ..endings import require_alive
 from ..endpoint import Endpoint
 from ..errors import PodPoolError, Refused, Unavailable
-from .privacy import dashboard_path, security_from
+from .route import Route, choose_route
 
 _SCHEME = "podpool"
 _REQUEST_TIMEOUT_S = 10
@@ -32,20 +30,12 @@ def address_of(pool: str) -> str:
     return f"{_SCHEME}://{pool}"
 
 
-@dataclass(frozen=True)
-class Route:
-    """The way to one scheduler. Once it is known, a connection needs no daemon."""
-
-    address: str
-    security: Security = field(repr=False)
-    dashboard_path: str = field(repr=False)
-
-
 class Target:
     """What this process knows of one pool's scheduler. Its methods block."""
 
-    def __init__(self, endpoint: Endpoint, pool: str) -> None:
+    def __init__(self, endpoint: Endpoint, pool: str, key: Endpoint | None = None) -> None:
         self.endpoint = endpoint
+        self._key = key  # It outlasts the user's token, but is for no later pool of this name.
         self.pool = pool
         self.route: Route | None = None
         self.end: Refused | None = None
@@ -59,13 +49,13 @@ class Target:
         """Raises Refused if the pool has ended, or is not the caller's."""
         if self.end:
             raise self.end
-        with Client(self.endpoint, self.pool, timeout=_REQUEST_TIMEOUT_S, retry_for=0) as client:
+        endpoint = self._key or self.endpoint
+        with Client(endpoint, self.pool, timeout=_REQUEST_TIMEOUT_S, retry_for=0) as client:
             try:
                 scheduler = require_alive(client.status()).get("scheduler")
-                if not (self.route and scheduler and scheduler["address"] == self.route.address):
-                    found = client.credentials()
-                    security = security_from(found["certificate"], found["key"])
-                    self.route = Route(found["address"], security, dashboard_path(found["key"]))
+                address = scheduler and scheduler["address"]
+                if not (self.route and address == self.route.pod_address):
+                    self.route = choose_route(client.credentials(), endpoint.url)
             except Refused as error:
                 if error.ended or error.status == _NOT_FOUND:
                     self._note_end(error)
@@ -133,9 +123,8 @@ class PoolConnector(Connector):
 
 
 async def _open(route: Route, deserialize: bool) -> Comm:
-    options = route.security.get_connection_args("client")
     comm: Comm = await TLSConnector().connect(
-        parse_address(route.address)[1], deserialize, **options
+        parse_address(route.address)[1], deserialize, **route.connection_args
     )
     return comm
 

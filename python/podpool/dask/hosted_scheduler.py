@@ -17,8 +17,8 @@ from ..endings import end_reason, require_alive
 from ..errors import ConfigurationError, PodPoolError, Refused, Unavailable
 from ..own_pool import with_fresh_key
 from ..shapes import PoolStatus
-from . import comm
 from .call_thread import CallThread
+from .comm import Target, address_of, remember, say
 from .dashboard_link import private_dashboard_link
 from .listing import hosts_dask
 from .own_scheduler import FIRST_POOL_PATIENCE_S
@@ -57,7 +57,7 @@ def is_hosted(request: Request) -> bool:
         if kinds.get(request.profile) not in ("dask", None):
             raise ConfigurationError(f"profile: the scheduler of {request.profile!r} is not Dask's")
         return kinds.get(request.profile) == "dask"
-    if request.own_scheduler_settings or len(request.pools) > 1:
+    if len(request.pools) > 1:
         return False
     client = Client(request.endpoint, request.pool, timeout=_GLANCE_TIMEOUT_S, retry_for=0)
     with client, suppress(PodPoolError):
@@ -73,7 +73,7 @@ class HostedScheduler(Place):
         self._key = with_fresh_key(request.endpoint) if made_here else None
         self.endpoint = self._key or request.endpoint
         self._off_loop = off_loop
-        self._target = comm.Target(self.endpoint, request.pool)
+        self._target = Target(request.endpoint, request.pool, self._key)
         self._dashboard = PortForward()
         self._connection_lost: asyncio.Future[None] | None = None
         self._stage = _Stage.NOT_MADE
@@ -85,7 +85,7 @@ class HostedScheduler(Place):
     async def start(self) -> str:
         request = self._request
         if ignored := request.own_scheduler_settings:
-            comm.say(f"this scheduler is hosted, so {' and '.join(ignored)} can have no effect")
+            say(f"this scheduler is hosted, so {' and '.join(ignored)} can have no effect")
         if request.profile:
             self._stage = _Stage.MADE
         await self._off_loop(self._make_pool if request.profile else self._require_hosted)
@@ -93,15 +93,16 @@ class HostedScheduler(Place):
             # The workers then start as soon as the scheduler has an address.
             await self._call(lambda client: client.set_goal(size.minimum, size.maximum))
         await self._wait_for_scheduler()
-        comm.remember(self._target)
-        return comm.address_of(request.pool)
+        remember(self._target)
+        return address_of(request.pool)
 
     async def install_plugin(self, comm: Any, pool: str) -> None:
         """It has its own."""
 
     async def on_connected(self, identity: Mapping[str, Any]) -> None:
         self._stage = _Stage.CONNECTED
-        if port := identity.get("services", {}).get("dashboard"):
+        port, route = identity.get("services", {}).get("dashboard"), self._target.route
+        if port and route and not route.dashboard_link:
             await self._dashboard.lead_to(get_address_host(identity["address"]), port)
 
     async def wait_for_end(self, connection_lost: "asyncio.Future[None]") -> str | None:
@@ -122,7 +123,7 @@ class HostedScheduler(Place):
     def dashboard_link(self, port: int) -> str | None:
         route, local_port = self._target.route, self._dashboard.port
         if not (route and local_port):
-            return None
+            return route.dashboard_link if route else None
         return private_dashboard_link(local_port, route.dashboard_path)
 
     def _make_pool(self) -> None:
@@ -166,7 +167,7 @@ class HostedScheduler(Place):
                     raise
                 notices = {"away": f"waiting for the daemon: {error}"}
             for text in announcer.due(notices, now).values():
-                comm.say(f"pool {self._request.pool}: {text}")
+                say(f"pool {self._request.pool}: {text}")
             pause_s = _SHORTEST_PAUSE_S + (now - began) * _PAUSE_PER_SECOND
             await asyncio.sleep(min(pause_s, _LONGEST_PAUSE_S))
         raise RuntimeError("the cluster was closed before its scheduler ran")
@@ -176,8 +177,7 @@ class HostedScheduler(Place):
         route = await self._off_loop(self._target.look_up)
         timeout_s = min(_SHORTEST_CONNECT_S + waited_s / 10, _LONGEST_CONNECT_S)
         with suppress(OSError):
-            options = route.security.get_connection_args("client")
-            await (await connect(route.address, timeout_s, **options)).close()
+            await (await connect(route.address, timeout_s, **route.connection_args)).close()
             return True
         return False
 
@@ -204,7 +204,7 @@ class HostedScheduler(Place):
             await self._call(lambda client: client.delete_pool(), _DELETE_PATIENCE_S)
         except PodPoolError as error:
             if not end_reason(error):
-                logger.warning("Pool %s stays until its idleTimeout: %s", pool, error)
+                logger.warning("Pool %s was not deleted: %s", pool, error)
 
 
 def _runs(status: PoolStatus) -> bool:

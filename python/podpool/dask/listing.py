@@ -23,9 +23,8 @@ class ClusterInfo:
 
 
 def hosts_dask(status: PoolStatus) -> bool:
-    """The kind is not known of a pool whose profile is gone."""
     scheduler = status.get("scheduler")
-    return scheduler is not None and scheduler["kind"] in ("dask", None)
+    return scheduler is not None and scheduler["kind"] == "dask"
 
 
 def list_clusters(

@@ -12,6 +12,7 @@ from ..endpoint import Endpoint
 from .goal import Bounds, Goal
 from .model.offer import Resources
 from .plugin_client import PluginClient
+from .settings import ttl_seconds
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Request:
         """The names of those that only a scheduler in this process can heed."""
         given = {"host": self.host, "port": self.port, "scheduler_options": self.scheduler_options}
         names = [name for name, value in given.items() if value not in (None, {})]
+        names += ["ttl"] if self.ttl_s != ttl_seconds() else []
         return names if self.security in (None, True) else [*names, "security"]
 
 

@@ -1,6 +1,6 @@
 """Logs in to JupyterLab, and does there what a user would.
 
-usage: python3 -m support.hub.visit SCENE URL USER. It is a program, as only Debian's Python has
+usage: python3 -m support.hub.visit SCENE URL [USER]. It is a program, as only Debian's Python has
 Selenium.
 """
 
@@ -15,19 +15,24 @@ from ..browser import start_chromium
 
 # Bokeh gets these over its WebSocket.
 PLOTS = "return window.Bokeh?.documents[0]?.roots().length"
+PLOTTED = """return [...Bokeh.documents[0]._all_models.values()]
+    .filter(each => each.type == "ColumnDataSource").map(each => each.get_length()).join()"""
 # The notebook's own indicator says "idle" even before there is a kernel.
 KERNEL_IS_IDLE = "//*[@id='jp-main-statusbar']//*[contains(text(), 'ipykernel) | Idle')]"
 CLUSTER = ".dask-ClusterListingItem"
 
 
 class Visitor:
-    def __init__(self, browser, url, user):
+    def __init__(self, browser, url, user=None):
         self.browser = browser
         self.wait = WebDriverWait(browser, 120, 0.2, [StaleElementReferenceException]).until
         browser.get(url)
-        self.find("[name=username]").send_keys(user, Keys.ENTER)
+        if user:
+            self.find("[name=username]").send_keys(user, Keys.ENTER)
+
+    def _await_jupyterlab(self):
         self.find("#jp-main-statusbar")
-        self.wait(lambda _: not browser.find_elements(By.ID, "jupyterlab-splash"))
+        self.wait(lambda _: not self.browser.find_elements(By.ID, "jupyterlab-splash"))
 
     def find(self, selector):
         return self.wait(lambda _: self.browser.find_element(By.CSS_SELECTOR, selector))
@@ -35,6 +40,7 @@ class Visitor:
     def dashboard(self):
         """Runs the notebook's first cell, and follows its link."""
         browser = self.browser
+        self._await_jupyterlab()
         self.wait(lambda _: browser.find_elements(By.XPATH, KERNEL_IS_IDLE))
         self.find(".jp-Cell .cm-content").send_keys(Keys.CONTROL, Keys.ENTER)
         self.find(".jp-OutputArea a[href*='/status']").click()
@@ -43,14 +49,30 @@ class Visitor:
         self.wait(lambda _: browser.execute_script(PLOTS))
         print(browser.current_url, browser.title)
 
-    def sidebar(self):
+    def plots(self):
+        """Sees a plot move, follows a link to another page, and prints its scripts' origin."""
+        browser = self.browser
+        self.wait(lambda _: browser.execute_script(PLOTS))
+        self.find(".navbar a[href*='system']").click()
+        self.wait(lambda _: "System" in browser.title and browser.execute_script(PLOTS))
+        first = browser.execute_script(PLOTTED)
+        self.wait(lambda _: browser.execute_script(PLOTTED) != first)
+        print(browser.current_url, browser.execute_script("return window.origin"))
+
+    def sidebar_of_gateway(self):
+        """The sidebar never awaits GatewayCluster.adapt(), so that reaches no server."""
+        self.sidebar(adapts=False)
+
+    def sidebar(self, adapts=True):
+        self._await_jupyterlab()
         self.find("[data-id=dask-dashboard-launcher]").click()
         self.find("[title='Start New Dask Cluster']").click()
         self._await_cluster("Number of Workers: 0")
         self._scale(workers=1)
-        self._await_cluster("Number of Workers: 1")
-        self._scale(minimum=0, maximum=2)
-        print(self._await_cluster("Number of Workers: 0", "Maximum Workers: 2"))
+        print(self._await_cluster("Number of Workers: 1"))
+        if adapts:
+            self._scale(minimum=0, maximum=2)
+            self._await_cluster("Number of Workers: 0", "Maximum Workers: 2")
         self.find(f"{CLUSTER}-stop").click()
         self.wait(lambda _: not self.browser.find_elements(By.CSS_SELECTOR, CLUSTER))
 

@@ -72,7 +72,37 @@ TEST_F(HostedTest, NeitherTheBudgetNorARollNorTheLossOfItsProfileTakesAScheduler
     world.run_for(10min);
     EXPECT_EQ(schedulers("a").running(), first) << yaml;
   }
-  EXPECT_EQ(ending_of("a").reason, EndReason::idle);
+}
+
+TEST_F(HostedTest, APoolKeepsItsLastIdleTimeoutAndItsKindWhenItsProfileGoes) {
+  serve(hosted());
+  run("a", "ann", 1);
+  reload(hosted("idleTimeout: false"));
+  world.run_for(1s);
+  serve("profiles: {other: {max: 1, worker: {image: work}}}");
+  world.run_for(3h);
+  EXPECT_EQ(controller("a").spec().scheduler_kind(), SchedulerKind::dask);
+}
+
+TEST_F(HostedTest, ASchedulerThatCannotCallIsNeverSaidToBeIdle) {
+  serve(hosted());
+  run("a", "ann", 1);
+  run("b", "ann", 1);
+  world.run_for(2min);
+  EXPECT_THAT(controller("a").status().problem->message, HasSubstr("has not called the daemon"));
+  ASSERT_TRUE(scale({.target = 1, .caller = Caller{"dask"}}, "b"));
+  EXPECT_FALSE(controller("b").status().problem);
+  EXPECT_THAT(ending_of("a").detail, HasSubstr("has not called the daemon for 1h"));
+  EXPECT_EQ(ending_of("b").reason, EndReason::idle);
+}
+
+TEST_F(HostedTest, TheStartupTimeoutLastsUntilTheFirstCall) {
+  serve(hosted("startupTimeout: 1m, idleTimeout: false"));
+  run("a", "ann", 1);
+  ASSERT_TRUE(scale({.target = 1, .caller = Caller{"dask"}}, "a"));
+  run("b", "ann", 1);
+  EXPECT_THAT(ending_of("b").detail, HasSubstr("StartupTimeout: it has not called the daemon"));
+  EXPECT_EQ(scheduler("a").phase, SchedulerPhase::running);
 }
 
 TEST_F(HostedTest, ASchedulerCountsInUsage) {

@@ -16,13 +16,13 @@ from ..settings import ttl_seconds
 from .hosted_plugin import HostedPlugin
 from .private_dashboard import UnderPath
 
-_DASHBOARD_PORT = 8787
 # Its death shows in its pod, so the TTL is only for one that hangs.
 _TTL = "30m"
 
 
 async def run() -> None:
     folder, host = Path(os.environ["PODPOOL_CREDENTIALS"]), os.environ["POD_IP"]
+    port = int(os.environ["PODPOOL_PORT"])
     certificate, key = ((folder / name).read_text() for name in ("tls.crt", "tls.key"))
     # The workers' variables are its own too, and may hold another token.
     endpoint = Endpoint.find(token_file=os.environ["PODPOOL_TOKEN_FILE"])
@@ -30,11 +30,11 @@ async def run() -> None:
     ttl_s = ttl_seconds(variable("PODPOOL_TTL") or _TTL)
     scheduler = Scheduler(
         host=host,
-        port=int(os.environ["PODPOOL_PORT"]),
+        port=port,
         protocol="tls",
         security=security_from(certificate, key),
         dashboard=True,
-        dashboard_address=unparse_host_port(host, _DASHBOARD_PORT),
+        dashboard_address=unparse_host_port(host, port + 1),  # Where a gateway looks for it.
         plugins=[HostedPlugin(endpoint, os.environ["PODPOOL_POOL"], ttl_s)],
     )
     server = scheduler.http_server

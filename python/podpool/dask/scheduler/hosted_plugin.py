@@ -57,6 +57,15 @@ class HostedPlugin(PoolPlugin):
             self._shared.activity.note_new_work()
             self.wake()
 
+    def _notices(self, silent_pods: list[str]) -> dict[str, str]:
+        """Whoever emptied a shared pool may be long gone."""
+        found = super()._notices(silent_pods)
+        status = self._scaler.status
+        shared_goal = status["goal"] if status and not status["profile"] else None
+        if shared_goal and shared_goal["maximum"] == 0 and self._shared.activity.is_busy:
+            found["goal"] = "tasks wait, but the pool's goal is 0 workers; call adapt() or scale()"
+        return found
+
     async def _store_goal(self) -> None:
         if not (goal := self._unstored):
             return

@@ -1,0 +1,65 @@
+"""The way to a hosted scheduler: straight to its pod, or through a gateway."""
+
+import socket
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from distributed import Security
+from distributed.comm.addressing import get_address_host_port, unparse_host_port
+
+from ..endpoint import variable
+from ..shapes import Credentials
+from .privacy import dashboard_path, security_from
+
+_DIRECT_TIMEOUT_S = 1
+
+
+@dataclass(frozen=True)
+class Route:
+    """Once it is known, a direct connection needs no daemon."""
+
+    pod_address: str
+    address: str
+    security: Security = field(repr=False)
+    dashboard_path: str = field(repr=False)
+    # These two are set for the way through a gateway.
+    server_name: str | None = None
+    dashboard_link: str | None = field(default=None, repr=False)
+
+    @property
+    def connection_args(self) -> dict[str, Any]:
+        return {**self.security.get_connection_args("client"), "server_hostname": self.server_name}
+
+
+def choose_route(credentials: Credentials, url: str) -> Route:
+    """It blocks. `url` is where the credentials came from."""
+    address, key = credentials["address"], credentials["key"]
+    security = security_from(credentials["certificate"], key)
+    direct = Route(address, address, security, dashboard_path(key))
+    gateway = credentials.get("gateway")
+    # Anywhere but in a pod, that IP would be some other machine's.
+    if gateway is None or (variable("KUBERNETES_SERVICE_HOST") and _is_in_reach(direct)):
+        return direct
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    own = unparse_host_port(parts.hostname or "", port)
+    through = replace(
+        direct, address=f"tls://{gateway['address'] or own}", server_name=gateway["serverName"]
+    )
+    return replace(through, dashboard_link=url + gateway["dashboard"])
+
+
+def _is_in_reach(route: Route) -> bool:
+    """This may be a pod of another cluster. One that is still loading refuses, which will do."""
+    with suppress(OSError):
+        try:
+            plain = socket.create_connection(
+                get_address_host_port(route.address), _DIRECT_TIMEOUT_S
+            )
+        except ConnectionRefusedError:
+            return True
+        with plain, route.connection_args["ssl_context"].wrap_socket(plain):
+            return True
+    return False
