@@ -55,6 +55,11 @@ std::vector<std::string> describe_changes(const Json& status) {
     lines.push_back(fmt::format("{}: goal {} to {}", name, integer_at(goal, "/minimum"),
                                 integer_at(status, is_open ? "/max" : "/goal/maximum")));
   }
+  if (const Json& spare = value_at(status, "/spare"); !spare.is_null()) {
+    lines.push_back(joined(fmt::format("{}: spare room for {} of {}", name,
+                                       integer_at(spare, "/placed"), integer_at(spare, "/wanted")),
+                           text_at(spare, "/message")));
+  }
   if (const auto idle = 1s * integer_at(status, "/idleSeconds"); idle >= 1min)
     lines.push_back(name + ": no work for " + format_age(idle));
   std::map<std::string, int> leaving;

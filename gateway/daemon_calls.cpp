@@ -34,7 +34,7 @@ Outcome<Json> read_reply(const net::Response& response) {
 std::string pool_path(std::string_view pool) { return "/pools/" + net::encode(pool); }
 
 Async<Outcome<void>> DaemonCalls::require_tokens() {
-  if (!is_public_ || real_now() < takes_tokens_until_) co_return Outcome<void>();
+  if (real_now() < takes_tokens_until_) co_return Outcome<void>();
   const net::Request anonymous{.target = "/v1/profiles"};
   const net::SendOptions options{call_timeout};
   const auto response = co_await http_->send(anonymous, options);
@@ -46,12 +46,22 @@ Async<Outcome<void>> DaemonCalls::require_tokens() {
   if (response->status >= 500) co_return daemon_away(net::NetError{"it is not ready"});
   co_return Failure{
       500, "daemon_has_no_tokens",
-      "the daemon asks for no token, so its gateway may listen only on a loopback address"};
+      "the daemon asks for no token, so its gateway serves only programs on this machine"};
+}
+
+Async<Outcome<void>> DaemonCalls::await_tokens_required() {
+  for (const Instant deadline = real_now() + patience_with_daemon;;) {
+    auto is_safe = co_await require_tokens();
+    if (is_safe || is_safe.error().status != 503 || real_now() >= deadline) co_return is_safe;
+    co_await sleep_for(pause_between_tries);
+  }
 }
 
 Async<Answer> DaemonCalls::send(net::Request request, std::string token) {
-  const auto is_safe = co_await require_tokens();
-  if (!is_safe) co_return is_safe.error();
+  if (is_public_) {
+    const auto is_safe = co_await require_tokens();
+    if (!is_safe) co_return is_safe.error();
+  }
   if (!token.empty()) request.headers.add("Authorization", "Bearer " + token);
   const net::SendOptions options{call_timeout};
   auto response = co_await http_->send(std::move(request), options);

@@ -20,6 +20,8 @@ class DaemonCalls {
   /// `path` follows `/v1`. It is repeated through a restart of the daemon.
   Async<Outcome<Json>> call(std::string method, std::string path, std::string token,
                             std::string body);
+  /// Fails if the daemon would take a call from anyone. It too waits out a restart.
+  Async<Outcome<void>> await_tokens_required();
 
  private:
   Async<Outcome<void>> require_tokens();

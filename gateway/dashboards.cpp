@@ -34,8 +34,9 @@ std::string without_secrets(std::string_view query) {
 
 /// As a relative address, since a proxy may have taken a prefix off. Empty if it leads elsewhere.
 std::string location_within(std::string_view location, const Path& path) {
-  if (location.find_first_of(":\\") != location.npos || location.find("..") != location.npos ||
-      location.starts_with("//"))
+  // A browser drops tabs, and takes `%2e` for a dot.
+  if (location.find_first_of(":\\\t") != location.npos || location.find("..") != location.npos ||
+      to_lower(location).find("%2e") != location.npos || location.starts_with("//"))
     return "";
   if (!location.starts_with('/')) return "./" + std::string(location);
   std::string up = ".";

@@ -103,7 +103,7 @@ Async<Answer> create_cluster(const Call* call) {
       kind.substr(0, profile_letters) + "-" + make_secret().substr(0, random_digits);
   // Nobody keeps the key. It only lets the request be repeated.
   const Json order{
-      {"profile", kind}, {"parameters", parameters_from(options)}, {"key", make_secret()}};
+      {"profile", kind}, {"parameters", parameters_from(options, *profile)}, {"key", make_secret()}};
   const auto made = co_await put(call, pool_path(name), order);
   if (!made) co_return made.error();
   co_return json_answer({{"name", name}}, 201);
@@ -197,8 +197,7 @@ constexpr auto dask_routes = std::to_array<DaskRoute>({
 /// The client shows the words of 404, 409, 422 and 500, and of no other status.
 int status_with_words(const Failure& failure) {
   if (!failure.ended.empty()) return 409;
-  if (failure.status == 401 || failure.status == 404 || failure.status == 409)
-    return failure.status;
+  if (failure.status == 404 || failure.status == 409) return failure.status;
   return failure.status >= 500 ? 500 : 422;
 }
 

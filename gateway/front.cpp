@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/address.hpp"
+#include "base/text.hpp"
 #include "base/version.hpp"
 #include "crypto/crypto.hpp"
 #include "gateway/dashboards.hpp"
@@ -13,9 +15,18 @@ namespace {
 // Each may be a connection to the daemon, which takes 1,024.
 constexpr int max_calls = 512;
 constexpr int max_calls_with_a_token = 32;
+// Further ones wait for a place, for longer than a `?wait` holds one.
+constexpr int waiting_calls_per_place = 8;
+constexpr Duration longest_wait_for_a_place = 25s;
 
 constexpr auto kind_names = std::to_array<std::string_view>(
     {"unknown", "health", "metrics", "dask_api", "podpool_api", "dashboard"});
+
+/// A page of another site reaches loopback too, also under a name of its own.
+bool may_come_from_a_web_page(const net::Headers& headers) {
+  const std::string host(host_of(to_lower(headers.get("Host"))));
+  return !headers.get("Origin").empty() || !(host == "localhost" || canonical_ip(host));
+}
 
 }  // namespace
 
@@ -24,7 +35,8 @@ Front::Front(const Settings& settings, DaemonCalls& daemon, Schedulers& schedule
       daemon_(daemon),
       schedulers_(schedulers),
       meters_(meters),
-      calls_(max_calls, max_calls_with_a_token) {}
+      calls_(max_calls, max_calls_with_a_token),
+      waiting_calls_(max_calls * waiting_calls_per_place, max_calls_with_a_token * waiting_calls_per_place) {}
 
 /// Dask Gateway's client sends each body first with no token, and is not to be cut off for that.
 std::optional<net::Response> Front::screen(const net::Request& /*head*/) { return std::nullopt; }
@@ -77,13 +89,27 @@ Async<Answer> Front::serve_api(net::Request request, Path path) {
   if (!token && is_dasks)
     co_return Failure{401, "bad_token",
                       "this needs a token: JupyterHub's, or podpool's as the password"};
-  const auto place = calls_.take(hex_digest_of(token.value_or("")));
+  const auto place = co_await place_for(hex_digest_of(token.value_or("")));
   if (!place)
     co_return Failure{is_dasks ? 500 : 429, "too_many_calls",
                       "too many calls are under way at once; try again"};
+  if (may_come_from_a_web_page(request.headers)) {
+    const auto is_safe = co_await daemon_.await_tokens_required();
+    if (!is_safe) co_return is_safe.error();
+  }
   Call call{&daemon_, &settings_, std::move(request), std::move(path), token.value_or("")};
   if (is_dasks) co_return co_await serve_dask_api(std::move(call));
   co_return co_await serve_podpool_api(std::move(call));
+}
+
+Async<std::shared_ptr<void>> Front::place_for(std::string caller) {
+  auto place = calls_.take(caller);
+  const auto waiting = place ? nullptr : waiting_calls_.take(caller);
+  for (const Instant deadline = real_now() + longest_wait_for_a_place;
+       waiting && !place && real_now() < deadline; place = calls_.take(caller)) {
+    co_await sleep_for(50ms);
+  }
+  co_return place;
 }
 
 }  // namespace podpool::gateway

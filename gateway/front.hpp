@@ -19,12 +19,15 @@ class Front final : public net::RequestHandler {
  private:
   Async<Answer> serve(net::Request request, Path path);
   Async<Answer> serve_api(net::Request request, Path path);
+  /// Null if none came in time.
+  Async<std::shared_ptr<void>> place_for(std::string caller);
 
   const Settings& settings_;
   DaemonCalls& daemon_;
   Schedulers& schedulers_;
   Meters& meters_;
   Places calls_;
+  Places waiting_calls_;
 };
 
 }  // namespace podpool::gateway

@@ -17,7 +17,7 @@ net::ServerLimits limits_for(const Settings& settings) {
       .body_bytes = 2U << 20U,
       .all_bodies_bytes = 16U << 20U,
       .all_answers_bytes = 16U << 20U,
-      .connections = static_cast<std::size_t>(settings.max_owner_connections) + other_connections};
+      .connections = static_cast<std::size_t>(settings.max_connections) + other_connections};
 }
 
 }  // namespace

@@ -59,8 +59,7 @@ Json field_spec(const Json& parameter, Json& fallback) {
 }  // namespace
 
 bool hosts_dask(const Json& pool) {
-  // The kind is not known of a pool whose profile is gone.
-  return value_at(pool, "/scheduler").is_object() && text_at(pool, "/scheduler/kind") != "custom";
+  return text_at(pool, "/scheduler/kind") == "dask";
 }
 
 bool is_ready(const Json& pool) {
@@ -156,11 +155,18 @@ Json option_fields(const Json& profile) {
   return fields;
 }
 
-Json parameters_from(const Json& options) {
+Json parameters_from(const Json& options, const Json& profile) {
+  const Json& declared = value_at(profile, "/parameters");
   Json parameters = Json::object();
   for (const auto& [name, value] : options.items()) {
-    const bool is_blank = value.is_null() || (value.is_string() && text_at(value, "").empty());
-    if (!is_blank) parameters[name] = value;
+    // A form gives a blank for a field that has no default, whether or not it was touched.
+    const bool has_default = declared.contains(name) && !value_at(declared[name], "/default").is_null();
+    if (value.is_null() || (value == "" && !has_default)) continue;
+    Json& parameter = parameters[name] = value;
+    if (!parameter.is_object()) continue;
+    for (Json& variable : parameter) {
+      if (variable.is_number() || variable.is_boolean()) variable = to_text(variable);
+    }
   }
   return parameters;
 }

@@ -29,6 +29,6 @@ std::string scaling_warning(const Json& pool, std::int64_t wanted);
 /// The fields of the form for a profile.
 Json option_fields(const Json& profile);
 /// The parameters for what the form or its user gave.
-Json parameters_from(const Json& options);
+Json parameters_from(const Json& options, const Json& profile);
 
 }  // namespace podpool::gateway

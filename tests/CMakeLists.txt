@@ -6,7 +6,7 @@ target_link_libraries(model PUBLIC podpool_control podpool_backend podpool_confi
 
 add_executable(simulation sim/referee.cpp sim/simulation.cpp sim/call_simulation.cpp
                           sim/group_simulation.cpp sim/fairness_simulation.cpp
-                          sim/hosted_simulation.cpp
+                          sim/hosted_simulation.cpp sim/spare_simulation.cpp
                           sim/usage_simulation.cpp sim/simulation_test.cpp)
 target_link_libraries(simulation PRIVATE model GTest::gtest_main)
 

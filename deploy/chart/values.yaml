@@ -54,9 +54,9 @@ gateway:
     annotations: {}
   proxyAddress: ""  # HOST:PORT
   startTimeout: 10m
-  drainSeconds: 60  # How long a replica that stops keeps its connections.
-  maxConnections: 4096
-  maxOwnerConnections: 512
+  drainSeconds: 600  # How long a replica that stops keeps its connections.
+  maxConnections: 10000
+  maxOwnerConnections: 2500
   podLabels: {}
   resources:
     requests: {cpu: 100m, memory: 64Mi}

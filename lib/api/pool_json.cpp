@@ -95,6 +95,15 @@ void write_goal_and_scheduler(JsonWriter& out, const PoolController& pool,
   }
 }
 
+void write_spare(JsonWriter& out, const std::optional<SpareStatus>& spare) {
+  if (!spare) return;
+  const auto& trouble = spare->trouble;
+  out.key("spare").open('{').member("wanted", spare->wanted).member("placed", spare->placed);
+  out.member("waiting", spare->waiting);
+  out.member("reason", trouble ? std::optional(name_of(trouble->reason)) : std::nullopt);
+  out.member("message", trouble ? unless_empty(trouble->message) : std::nullopt).close('}');
+}
+
 void write_failures(JsonWriter& out, const PoolState& state) {
   for (const Failure& failure : state.failures()) {
     out.open('{').member("name", failure.name).member("reason", failure.reason);
@@ -126,6 +135,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   if (status.failed_blocks > 0) out.member("failedBlocks", status.failed_blocks);
   write_leaving(out, status);
   write_variants(out, status);
+  write_spare(out, status.spare);
   write_origin(out, pool, status);
   write_goal_and_scheduler(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);

@@ -9,6 +9,7 @@
 #include "api/profile_routes.hpp"
 #include "api/responses.hpp"
 #include "api/scale_routes.hpp"
+#include "api/timings_routes.hpp"
 #include "api/usage_routes.hpp"
 #include "api/worker_routes.hpp"
 #include "control/instance.hpp"
@@ -48,6 +49,8 @@ constexpr auto table = std::to_array<Route>({
     {"GET", "/v1/pools/{pool}/offer", Access::pool, get_offer},
     {"GET", "/v1/pools/{pool}/credentials", Access::pool, get_credentials, Cost::heavy,
      Content::secret},
+    {"GET", "/v1/pools/{pool}/timings", Access::pool, get_timings},
+    {"POST", "/v1/pools/{pool}/timings", Access::pool, post_timings, Cost::heavy},
     {"PUT", "/v1/pools/{pool}/goal", Access::pool, put_goal},
     {"PUT", "/v1/pools/{pool}/scale", Access::pool, put_scale},
     {"POST", "/v1/pools/{pool}/scale_up", Access::pool, post_scale_up},

@@ -143,7 +143,7 @@ class Allocation {
 std::vector<Share> allocate_once(const Budget& budget, std::span<const Bid> bids) {
   Allocation allocation(budget, bids);
   for (const Tier tier :
-       {&Tiers::min, &Tiers::fixed, &Tiers::target, &Tiers::useful, &Tiers::fresh}) {
+       {&Tiers::min, &Tiers::fixed, &Tiers::target, &Tiers::useful, &Tiers::fresh, &Tiers::spare}) {
     if (!allocation.is_wanted(tier)) continue;
     if (!allocation.grant_if_all_fits(tier)) allocation.grant_in_turn(tier);
   }

@@ -22,6 +22,7 @@ struct Tiers {
   int target = 0;  // As far as that has lasted, or has its pods.
   int useful = 0;  // With replacements that overlap, and workers that linger.
   int fresh = 0;   // With what it has only just asked for, which so takes nothing from others.
+  int spare = 0;
 
   bool operator==(const Tiers&) const = default;
 };

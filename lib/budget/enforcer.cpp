@@ -18,8 +18,8 @@ Tiers tiers_of(const BudgetReport& report, int lasting_target) {
   const Wish& wish = report.wish;
   const bool has_lasted = lasting_target >= wish.target;
   const int settled = has_lasted ? wish.useful : std::max(lasting_target, report.pods);
-  return {wish.min, wish.fixed, std::min(wish.target, settled), std::min(wish.useful, settled),
-          wish.useful};
+  return {wish.min,    wish.fixed, std::min(wish.target, settled), std::min(wish.useful, settled),
+          wish.useful, wish.spare};
 }
 
 /// The shares as they would be if every pod could be taken back.
@@ -168,7 +168,7 @@ void BudgetEnforcer::review() {
     room_holders_.blocks += std::max(0, report.wish.fixed - account->fair_share_);
 
     const int share = std::max(account->share_->pods, account->fair_share_);
-    bool must_wake = report.pods < std::min(share, report.wish.useful);
+    bool must_wake = report.pods < std::min(share, std::max(report.wish.useful, report.wish.spare));
     for (const OwedPlace& place : account->debt_.places) {
       must_wake = must_wake || (place.due_at() <= now && place.due_at() > reviewed_at_);
       if (place.due_at() > now) alarm_->ring_by(place.due_at());

@@ -6,7 +6,8 @@ namespace podpool {
 namespace {
 
 Wish capped(Wish wish, int most) {
-  for (int* pods : {&wish.min, &wish.target, &wish.useful}) *pods = std::min(*pods, most);
+  for (int* pods : {&wish.min, &wish.target, &wish.useful, &wish.spare})
+    *pods = std::min(*pods, most);
   return wish;
 }
 

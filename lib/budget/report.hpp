@@ -14,6 +14,7 @@ struct Wish {
   int target = 0;
   int useful = 0;                   // With replacements that overlap, and workers that linger.
   std::optional<Resources> worker;  // Of a scheduler: what one of its workers requests.
+  int spare = 0;                    // Placeholders, which get only what nobody else wants.
 
   bool operator==(const Wish&) const = default;
 };

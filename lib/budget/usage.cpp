@@ -35,6 +35,7 @@ Result<Period> read_period(const std::optional<std::string>& since,
 }
 
 UsageKey usage_key_of(const PoolSpec& spec) {
+  if (spec.is_spare()) return {"spare", spec.pool_name()};
   if (!spec.origin) return {spec.pool_name(), ""};
   return {spec.origin->order.owner, spec.origin->order.profile};
 }

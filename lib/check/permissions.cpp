@@ -14,8 +14,11 @@ std::string Permission::text() const {
 }
 
 bool is_optional(const Permission& permission) {
+  const auto is_for = [&](const char* record) {
+    return permission.name.ends_with(record_object_name({.name = record}));
+  };
   return permission.resource == "pods/log" || permission.resource == "podgroups" ||
-         permission.name.ends_with(record_object_name({.name = endings_record})) ||
+         is_for(endings_record) || is_for(timings_record) || is_for(spare_record) ||
          (permission.resource == "events" &&
           (permission.verb == "list" || permission.verb == "watch"));
 }
@@ -68,9 +71,14 @@ std::vector<Permission> needed_permissions(const Config& config) {
     need(job.namespace_name, {"get"}, "", "services");
     need(job.namespace_name, {"get"}, "", "configmaps");
   }
-  if (!config.profiles.empty()) {
+  const auto need_record = [&](const char* record) {
     need(config.namespace_name, {"get", "update"}, "", "configmaps",
-         record_object_name({config.namespace_name, config.lease_name, endings_record}));
+         record_object_name({config.namespace_name, config.lease_name, record}));
+  };
+  if (!config.profiles.empty()) need_record(endings_record);
+  if (!config.profiles.empty() || !config.pools.empty()) {
+    need_record(timings_record);
+    need_record(spare_record);
   }
   if (config.leader_election) {
     constexpr const char* group = "coordination.k8s.io";

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/json.hpp"
-#include "base/log.hpp"
 
 namespace podpool {
 namespace {
@@ -54,19 +53,15 @@ std::deque<EndedPool> decode_endings(std::string_view text) {
 
 EndedPools::EndedPools(Runtime& runtime, std::unique_ptr<RecordStore> store, Permit permit)
     : runtime_(runtime),
-      store_(std::move(store)),
-      permit_(std::move(permit)),
-      next_try_(runtime.now()),
-      alarm_(runtime.make_alarm([this] { on_alarm(); })) {}
-
-void EndedPools::load() { alarm_->ring_by(next_try_); }
+      record_(runtime, std::move(store), std::move(permit), endings_interval,
+              std::bind_front(&EndedPools::merge, this)) {}
 
 void EndedPools::add(EndedPool pool) {
   pool.gone_at = std::chrono::floor<std::chrono::milliseconds>(pool.gone_at);
   pool.ending.at = std::chrono::floor<std::chrono::milliseconds>(pool.ending.at);
   pools_.push_back(std::move(pool));
   forget_old();
-  alarm_->ring_by(next_try_);
+  record_.sync_soon();
 }
 
 const EndedPool* EndedPools::find(std::string_view name, WallTime now,
@@ -85,16 +80,8 @@ void EndedPools::forget_old() {
   }
 }
 
-void EndedPools::on_alarm() {
-  next_try_ = runtime_.now() + endings_interval;
-  store_->load([this](const RecordStore::Loaded& loaded) { on_loaded(loaded); });
-}
-
-void EndedPools::on_loaded(const RecordStore::Loaded& loaded) {
-  if (!loaded) return try_again_after(loaded.error());
-  const StoredState record = loaded->value_or(StoredState());
-  const std::deque<EndedPool> stored = decode_endings(record.text);
-
+std::optional<std::string> EndedPools::merge(const std::string& text) {
+  const std::deque<EndedPool> stored = decode_endings(text);
   const auto order = [](const EndedPool& pool) { return std::tie(pool.gone_at, pool.name); };
   pools_.insert(pools_.end(), stored.begin(), stored.end());
   // Of two that are the same, the one that still has its detail stays.
@@ -103,17 +90,8 @@ void EndedPools::on_loaded(const RecordStore::Loaded& loaded) {
   });
   pools_.erase(std::ranges::unique(pools_, {}, order).begin(), pools_.end());
   forget_old();
-  if (std::ranges::includes(stored, pools_, {}, order, order)) return;
-
-  store_->store({encode_endings(pools_), record.version}, permit_,
-                [this](const WriteResult& result) {
-                  if (result.outcome != WriteOutcome::done) try_again_after(result.trouble);
-                });
-}
-
-void EndedPools::try_again_after(const Trouble& trouble) {
-  if (is_transient(trouble.reason)) return alarm_->ring_by(next_try_);
-  log::debug("why pools ended is kept in memory alone", {{"error", trouble.message}});
+  if (std::ranges::includes(stored, pools_, {}, order, order)) return std::nullopt;
+  return encode_endings(pools_);
 }
 
 }  // namespace podpool

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/runtime.hpp"
+#include "control/record_keeper.hpp"
 #include "pool/ending.hpp"
-#include "ports/record_store.hpp"
 
 namespace podpool {
 
@@ -28,7 +28,7 @@ class EndedPools {
   EndedPools(Runtime& runtime, std::unique_ptr<RecordStore> store, Permit permit);
 
   /// Learns what earlier leaders stored.
-  void load();
+  void load() { record_.sync_soon(); }
   void add(EndedPool pool);
 
   /// The latest of this name for which `is_callers` holds.
@@ -38,16 +38,11 @@ class EndedPools {
 
  private:
   void forget_old();
-  void on_alarm();
-  void on_loaded(const RecordStore::Loaded& loaded);
-  void try_again_after(const Trouble& trouble);
+  std::optional<std::string> merge(const std::string& text);
 
   Runtime& runtime_;
-  std::unique_ptr<RecordStore> store_;
-  Permit permit_;
   std::deque<EndedPool> pools_;  // The oldest first.
-  Instant next_try_;
-  std::unique_ptr<Alarm> alarm_;
+  RecordKeeper record_;
 };
 
 }  // namespace podpool

@@ -40,15 +40,19 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
                stalls_,
                std::move(lack_of_authority),
                usage_recorder_.meter(),
-               spec.daemon_access},
+               spec.daemon_access,
+               spare_},
       ended_pools_(runtime,
                    backend.open_record({spec.namespace_name, spec.lease_name, endings_record}),
                    [this] { return !context_.lack_of_authority(); }),
+      timings_(runtime, backend.open_record({spec.namespace_name, spec.lease_name, timings_record}),
+               [this] { return !context_.lack_of_authority(); }),
       sweep_alarm_(runtime.make_alarm([this] { sweep(); })),
       finder_(runtime, backend.open_registry(), spec,
               {std::bind_front(&Fleet::on_found, this), [this] { enforcer_.on_all_pools_known(); },
                std::bind_front(&BudgetEnforcer::on_cannot_count, &enforcer_)}) {
   if (!spec.profiles.empty()) ended_pools_.load();
+  if (!spec.profiles.empty() || !spec.pools.empty()) timings_.load();
   reconfigure();
 }
 
@@ -74,6 +78,7 @@ void Fleet::reconfigure() {
       start(spec, PoolFacts::Source::configuration);
     }
   }
+  spare_.reconfigure();
   finder_.look_within(0s);
 }
 
@@ -234,6 +239,7 @@ std::vector<PoolSample> Fleet::samples() const {
   for (const Profile& profile : spec_.profiles) {
     PoolSample& sum = sum_for(profile.name);
     if (profile.sample.scheduler) sum.schedulers.emplace();
+    sum.status.spare = spare_.status_of(source_of_profile(profile.name));
   }
   for (const auto& [name, pool] : pools_) {
     const auto& origin = pool->spec().origin;

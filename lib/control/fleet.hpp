@@ -9,6 +9,8 @@
 #include "control/ended_pools.hpp"
 #include "control/pool_controller.hpp"
 #include "control/pool_finder.hpp"
+#include "control/spare_room.hpp"
+#include "control/timings_keeper.hpp"
 #include "control/usage_reader.hpp"
 #include "control/user_pool.hpp"
 
@@ -18,7 +20,7 @@ namespace podpool {
 /// and the budget that they share.
 class Fleet {
  public:
-  using Pools = std::map<std::string, std::unique_ptr<PoolController>, std::less<>>;
+  using Pools = SpareRoom::Pools;
 
   /// `spec` must outlive it.
   Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSpec& spec,
@@ -51,7 +53,10 @@ class Fleet {
   [[nodiscard]] const BudgetEnforcer& enforcer() const { return enforcer_; }
   [[nodiscard]] UsageRecorder& usage_recorder() { return usage_recorder_; }
   [[nodiscard]] UsageReader& usage_reader() { return usage_reader_; }
-  [[nodiscard]] bool is_storing_usage() const { return usage_recorder_.writing(); }
+  [[nodiscard]] TimingsKeeper& timings() { return timings_; }
+  [[nodiscard]] const SpareRoom& spare() const { return spare_; }
+  /// Of what belongs to no pool.
+  [[nodiscard]] bool writing() const { return usage_recorder_.writing() || spare_.writing(); }
 
   [[nodiscard]] CallLimiter<LimitedCaller>& limiter() { return limiter_; }
   /// One for each pool of the configuration, and one for each profile.
@@ -75,10 +80,12 @@ class Fleet {
   UsageReader usage_reader_;
   PoolContext context_;
   Pools pools_;
+  SpareRoom spare_{context_, spec_, pools_};
   std::map<std::string, UserPool, std::less<>> user_pools_;
   std::map<std::string, Groups> hub_groups_;  // Of each user who has called or has a pool.
   std::set<std::string> ended_;               // And yet to be swept.
   EndedPools ended_pools_;
+  TimingsKeeper timings_;
   std::map<std::string, PoolCounters, std::less<>> of_past_pools_;  // By profile.
   std::unique_ptr<Alarm> sweep_alarm_;
   PoolFinder finder_;

@@ -125,9 +125,7 @@ void Instance::stop_writing() {
   stopping_ = true;
 }
 
-bool Instance::writing() const {
-  return pools_are_writing() || (fleet_ && fleet_->is_storing_usage());
-}
+bool Instance::writing() const { return pools_are_writing() || (fleet_ && fleet_->writing()); }
 
 bool Instance::pools_are_writing() const {
   return std::ranges::any_of(pools(), [](const auto& entry) { return entry.second->writing(); });

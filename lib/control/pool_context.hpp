@@ -15,6 +15,8 @@
 
 namespace podpool {
 
+class SpareRoom;
+
 /// What the controllers of one daemon share.
 struct PoolContext {
   Runtime& runtime;
@@ -27,6 +29,7 @@ struct PoolContext {
   std::function<std::optional<Trouble>()> lack_of_authority;
   UsageMeter& usage;
   const DaemonAccess& daemon_access;
+  SpareRoom& spare;
 
   [[nodiscard]] Moment moment() const {
     return {runtime.now(), runtime.wall_time(), runtime.random()};

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "control/spare_room.hpp"
 #include "pool/blocks/records.hpp"
 #include "pool/replicas/leaving.hpp"
 #include "pool/replicas/requests.hpp"
@@ -115,6 +116,7 @@ PoolStatus PoolController::status() const {
                                 why_no_more_pods(current));
   status.idle = idle_time();
   complete(status);
+  if (spec_.policy.spare.pods > 0) status.spare = context_.spare.status_of(source_of(spec_));
   if (scheduler_) scheduler_->add_to(status);
   return status;
 }
@@ -269,6 +271,7 @@ void PoolController::run_pass() {
   pods_.count_usage(has_its_name(phase()));
   report_to_budget();
   if (may_act()) act(now);
+  context_.spare.review_soon();
   if (after_pass_) after_pass_();
   if (started_) history_.record({now, target(), state_->roster().counts().running});
   if (is_shown(phase()) && !awaits_the_cluster()) {

@@ -62,6 +62,14 @@ void add_pools(const PoolSample& pool, Series out) {
   if (pool.pools) out.add(*pool.pools);
 }
 
+void add_spare(const PoolSample& pool, Series out) {
+  const auto& spare = pool.status.spare;
+  if (!spare) return;
+  out.add(spare->placed, "state", "placed");
+  out.add(spare->waiting, "state", "waiting");
+  out.add(std::max(0, spare->wanted - spare->placed - spare->waiting), "state", "missing");
+}
+
 void add_schedulers(const PoolSample& pool, Series out) {
   for (std::size_t i = 0; pool.schedulers && i < scheduler_phase_names.size(); ++i) {
     out.add(pool.schedulers->at(i), "state", scheduler_phase_names.at(i));
@@ -120,6 +128,7 @@ constexpr auto pool_families = std::to_array<PoolFamily>({
      "Workers that must go though still wanted, by reason.", add_leaving},
     {"podpool_variant_workers", MetricType::Gauge, "Live workers, by variant.", add_variants},
     {"podpool_pools", MetricType::Gauge, "The pools that were made from a profile.", add_pools},
+    {"podpool_spare_pods", MetricType::Gauge, "Placeholders by state.", add_spare},
     {"podpool_schedulers", MetricType::Gauge, "Hosted schedulers by state.", add_schedulers},
     {"podpool_schedulers_failed_total", MetricType::Counter, "Hosted schedulers that failed.",
      add_schedulers_failed},

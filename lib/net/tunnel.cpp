@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t tunnel_chunk_bytes = 256U << 10U;
 constexpr Duration half_open_time = 1min;
-// Client, server, client, server. The last comes only for a client with the right certificate.
+// Client, server, client, server. After that, a handshake that drags on is the server's to end.
 constexpr int turns_in_handshake = 4;
 
 /// It keeps no bytes. They are taken from one socket only as far as the other has accepted them, so

@@ -32,6 +32,14 @@ std::optional<Duration> read_limit(const Field& field) {
   return field.duration();
 }
 
+SparePolicy read_spare(const Field& field) {
+  constexpr int most = 1000;
+  if (!field) return {};
+  if (!field.is_mapping()) return {field.count(0, most)};
+  field.allow_keys({"pods", "for"});
+  return {field["pods"].count(0, most), read_limit(field["for"])};
+}
+
 void read_leaving(const Field& field, PoolPolicy& policy) {
   for (const char* key : {"unreadyTimeout", "replaceOutdated", "maxLifetime", "maxSurge",
                           "variants", "fallbackAfter"}) {
@@ -76,6 +84,7 @@ PoolPolicy read_policy(const Field& field, std::span<const Field> overlays) {
   if (is_set("maxStarting")) policy.max_starting = field["maxStarting"].count(1, max_pool_size);
   if (field["keepFailed"]) policy.keep_failed = field["keepFailed"].count(0, max_pool_size);
   read_leaving(field, policy);
+  policy.spare = read_spare(field["spare"]);
   return policy;
 }
 
@@ -207,7 +216,7 @@ PoolSpec read_pool(const std::string& name, const Field& field, const PoolSettin
                     "maxStarting", "keepFailed",   "template",       "templateFile",
                     "worker",      "drainTimeout", "unreadyTimeout", "replaceOutdated",
                     "maxLifetime", "maxSurge",     "variants",       "fallbackAfter",
-                    "scheduler"});
+                    "scheduler",   "spare"});
   PoolSpec pool;
   pool.name = name;
   pool.namespace_name =

@@ -21,7 +21,12 @@ Selector default_selector(std::string_view pool) {
   return *Selector::parse(fmt::format("{}={}", pool_label, pool));
 }
 
+std::string source_of(const PoolSpec& spec) {
+  return spec.origin ? source_of_profile(spec.origin->order.profile) : "pool/" + spec.pool_name();
+}
+
 Owner owner_of(const PoolSpec& spec) {
+  if (spec.is_spare()) return {Owner::Kind::spare};
   if (!spec.origin) return {Owner::Kind::configuration, spec.pool_name()};
   const std::string& user = spec.origin->order.owner;
   return {user.empty() ? Owner::Kind::nobody : Owner::Kind::user, user};

@@ -17,6 +17,7 @@ namespace podpool {
 
 inline constexpr int max_pool_size = 1'000'000;
 inline constexpr std::string_view scheduler_suffix = ".scheduler";
+inline constexpr std::string_view spare_infix = ".spare-";
 
 /// Why a pool's profile gives it no more pods.
 struct Defect {
@@ -57,6 +58,7 @@ struct PoolSpec {
 
   /// A scheduler's own `name` is POOL.scheduler, which no pool can have.
   [[nodiscard]] bool is_scheduler() const { return name.ends_with(scheduler_suffix); }
+  [[nodiscard]] bool is_spare() const { return name.find(spare_infix) != name.npos; }
   [[nodiscard]] std::string pool_name() const { return name.substr(0, name.find('.')); }
   /// A user's pool keeps the scheduler that it has, whatever becomes of its profile.
   [[nodiscard]] bool hosts_scheduler() const {
@@ -81,6 +83,9 @@ struct PoolSpec {
 
 Selector default_selector(std::string_view pool);
 Owner owner_of(const PoolSpec& spec);
+/// What its pods are made from: `profile/NAME`, or `pool/NAME` for one of the configuration.
+std::string source_of(const PoolSpec& spec);
+inline std::string source_of_profile(const std::string& name) { return "profile/" + name; }
 
 /// Gives `pool` this template, completed, and everything that follows from it.
 void set_template(PoolSpec& pool, Json pod_template);

@@ -41,9 +41,6 @@ inline std::string_view describe(EndReason reason) {
   return texts.at(static_cast<std::size_t>(reason));
 }
 
-/// The record of the installation that holds the latest endings.
-inline constexpr const char* endings_record = "endings";
-
 struct Ending {
   EndReason reason = EndReason::deleted;
   WallTime at;         // Zero in the records of earlier releases.

@@ -13,6 +13,7 @@ struct Owner {
     configuration,  // Each of its pools is an owner, named for the pool.
     nobody,         // All the pools that callers with no user name have made.
     user,
+    spare,  // All placeholders.
   };
 
   Kind kind = Kind::configuration;

@@ -11,6 +11,8 @@ inline constexpr std::string_view owner_label = "podpool/owner";
 inline constexpr std::string_view profile_label = "podpool/profile";
 /// On a hosted scheduler, with the name of its pool.
 inline constexpr std::string_view scheduler_label = "podpool/scheduler";
+/// On a placeholder, with the name of its pool or profile.
+inline constexpr std::string_view spare_label = "podpool/spare";
 /// On a worker: the name of the scheduler's pod whose address it was given.
 inline constexpr std::string_view made_for_annotation = "podpool/made-for";
 inline constexpr std::string_view default_container_annotation =

@@ -41,6 +41,14 @@ struct Surge {
   bool operator==(const Surge&) const = default;
 };
 
+/// The placeholders that a pool, or a profile, keeps.
+struct SparePolicy {
+  int pods = 0;
+  std::optional<Duration> after_use;  // Without it, always.
+
+  bool operator==(const SparePolicy&) const = default;
+};
+
 /// The part of a pool's configuration that decisions depend on.
 struct PoolPolicy {
   PoolMode mode = PoolMode::replicas;
@@ -60,6 +68,7 @@ struct PoolPolicy {
   Surge max_surge;
   std::vector<VariantPolicy> variants;  // The best first.
   Duration fallback_after = 2min;
+  SparePolicy spare;
 
   [[nodiscard]] std::uint64_t hash_of(std::size_t variant) const {
     return variants.empty() ? template_hash

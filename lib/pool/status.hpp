@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pool/scheduler.hpp"
+#include "pool/spare.hpp"
 
 namespace podpool {
 
@@ -57,6 +58,7 @@ struct PoolStatus {
   int below_share = 0;       // Pods of its fair share for which there is no room.
   std::vector<VariantStatus> variants;
   std::optional<Holder> holder;
+  std::optional<SpareStatus> spare;  // Its own, or its profile's.
   std::optional<SchedulerStatus> scheduler;
   std::optional<Trouble> problem;
   bool held = false;

@@ -7,6 +7,11 @@
 
 namespace podpool {
 
+/// podpool works without these records, but a restart then forgets what they hold.
+inline constexpr const char* endings_record = "endings";
+inline constexpr const char* timings_record = "timings";
+inline constexpr const char* spare_record = "spare";
+
 struct RecordName {
   std::string namespace_name;
   std::string installation;

@@ -60,7 +60,7 @@ def test_credentials_and_the_key_outlast_a_takeover_and_show_nowhere(ns, serve_g
     until(lambda: standby.get(pool.path, token=key).status == 200)
     assert standby.get(path, token="ann").ok == credentials
     assert standby.get("/v1/usage", token=key).ok["usage"] == []
-    assert make(standby, "other", key).status == 403
+    assert make(standby, "other", key).status == 401
     assert scheduler_of(pool, state="running")["pod"] == pod and set(ns.pods()) == pods
 
 

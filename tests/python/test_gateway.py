@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -54,7 +55,7 @@ def test_a_clusters_life_as_the_old_client_sees_it(site):
         "environment": ("environment", {}, {"type": "mapping"}),
     }
 
-    report = gateway.new_cluster(cores=2, environment={"CLOUD_KEY": "hush-hush"})
+    report = gateway.new_cluster(cores=2, environment={"CLOUD_KEY": "hush-hush", "THREADS": 1})
     name, path = report["name"], f"/clusters/{report['name']}"
     assert set(report) == REPORT and report["options"]["cores"] == 2
     assert gateway.api("GET", "/clusters/?status=running").ok == {name: report}
@@ -87,7 +88,7 @@ def test_every_refusal_names_its_cause(site):
 
     for options, words in ({"cores": 9}, "cores"), ({"gpus": 1}, "size"), ([], "mapping"):
         assert words in refusal("POST", "/clusters/", {"cluster_options": options})
-    assert gateway.api("GET", "/clusters/", user="nobody").status == 401
+    assert "token is not valid" in refusal("GET", "/clusters/", user="nobody")
     name = gateway.new_cluster()["name"]
     assert name in refusal("POST", "/clusters/", {})
     assert "count" in refusal("POST", f"/clusters/{name}/scale", {"count": "many"})
@@ -157,6 +158,28 @@ def test_a_stop_gives_open_connections_their_time(site):
         cluster.shutdown_on_close = False
         client.close()
     assert gateway.process.wait(60) == 0
+
+
+def test_many_calls_at_once_wait_their_turn(site):
+    daemon = site.serve()
+    gateway = site.gateway()
+    daemon.process.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(50) as threads:
+        calls = [threads.submit(gateway.api, "GET", "/options") for _ in range(50)]
+        until(lambda: len(os.listdir(f"/proc/{gateway.process.pid}/fd")) > 50 + 32)
+        daemon.process.send_signal(signal.SIGCONT)
+    assert {call.result().status for call in calls} == {200}
+
+
+def test_no_web_page_reaches_a_daemon_without_tokens_through_it(site):
+    site.daemon = site.start_daemon({"backend": "local", "profiles": {"dask": hosted_pool()}})
+    (site.folder / "reader.token").write_text("any")
+    gateway = site.gateway()
+    assert gateway.get("/v1/pools").status == 200
+    for path in "/v1/pools", "/api/v1/clusters/":
+        for header in {"Origin": "null"}, {"Host": "rebound.example"}:
+            reply = gateway.get(path, headers=header | {"Authorization": "Basic OmE="})
+            assert "asks for no token" in reply.json["error"]
 
 
 def test_it_will_not_open_a_daemon_without_tokens_to_the_network():

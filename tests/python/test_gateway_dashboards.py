@@ -39,7 +39,8 @@ def test_a_dashboard_gets_no_credentials_and_sets_none(site):
     assert reply.ok["uri"].endswith("/echo?a=1") and "hush" not in reply.text
     assert not {"Set-Cookie", "Service-Worker-Allowed"} & set(reply.headers)
     assert reply.headers["Content-Security-Policy"].startswith("sandbox")
-    assert "Location" not in gateway.get(f"{page}?to=//elsewhere.example").headers
+    for elsewhere in "//elsewhere.example", "%252e%252E/hub", ".%09./hub":
+        assert "Location" not in gateway.get(f"{page}?to={elsewhere}").headers
 
     guessed = f"/clusters/{report['name']}/{'0' * 32}/status"
     for path in guessed, f"/clusters/{report['name']}/status", "/", page + "/../../../metrics":

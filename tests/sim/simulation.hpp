@@ -18,6 +18,7 @@ std::string simulate_group(std::uint64_t seed);
 std::string simulate_fairness(std::uint64_t seed);
 /// The same for pools that host their schedulers: exactly one each, and a worker for each.
 std::string simulate_hosted(std::uint64_t seed);
+std::string simulate_spare(std::uint64_t seed);
 /// The same for usage, which is held against the model's own record of its pods.
 std::string simulate_usage(std::uint64_t seed);
 

@@ -33,6 +33,7 @@ TEST(Simulation, KeepsUsersPoolsAndTheirBudgetUnderFaults) { try_seeds(simulate_
 
 TEST(Simulation, GivesEveryOwnerTheirShareInTime) { try_seeds(simulate_fairness); }
 TEST(Simulation, KeepsExactlyOneSchedulerForEachHostedPool) { try_seeds(simulate_hosted); }
+TEST(Simulation, KeepsPlaceholdersOutOfEveryWorkersWay) { try_seeds(simulate_spare); }
 TEST(Simulation, CountsNoUsageTwiceAndLosesAtMostAMinute) { try_seeds(simulate_usage); }
 
 }  // namespace

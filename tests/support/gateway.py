@@ -1,4 +1,5 @@
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -50,7 +51,8 @@ class Gateway:
         self.process.terminate()
         status = self.process.wait(60)
         print(f"--- log of the gateway\n{self.log()[-10000:]}")
-        assert status == 0 or "stopped" in self.log()
+        # The second signal may find it past its handlers.
+        assert status == 0 or (status == -signal.SIGTERM and "stopped" in self.log())
 
 
 def browse(scene, url):

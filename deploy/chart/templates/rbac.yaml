@@ -133,6 +133,10 @@ rules:
     resources: [configmaps]
     resourceNames: [{{ $usage }}{{ range until 58 }}, {{ $usage }}-{{ . }}{{ end }}]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "podpool.name" $ }}-record-timings, {{ include "podpool.name" $ }}-record-spare]
+    verbs: [get, update]
   {{- end }}
   {{- if and $atHome $.Values.profiles }}
   - apiGroups: [""]

@@ -52,10 +52,12 @@ class Target:
         endpoint = self._key or self.endpoint
         with Client(endpoint, self.pool, timeout=_REQUEST_TIMEOUT_S, retry_for=0) as client:
             try:
-                scheduler = require_alive(client.status()).get("scheduler")
+                status = require_alive(client.status())
+                scheduler = status.get("scheduler")
                 address = scheduler and scheduler["address"]
                 if not (self.route and address == self.route.pod_address):
-                    self.route = choose_route(client.credentials(), endpoint.url)
+                    listens = bool(status["ttlSeconds"])  # It has called the daemon.
+                    self.route = choose_route(client.credentials(), endpoint.url, listens=listens)
             except Refused as error:
                 if error.ended or error.status == _NOT_FOUND:
                     self._note_end(error)

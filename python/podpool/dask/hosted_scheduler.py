@@ -174,9 +174,9 @@ class HostedScheduler(Place):
 
     async def _answers(self, waited_s: float) -> bool:
         """Its pod runs a while before it listens."""
-        route = await self._off_loop(self._target.look_up)
         timeout_s = min(_SHORTEST_CONNECT_S + waited_s / 10, _LONGEST_CONNECT_S)
-        with suppress(OSError):
+        with suppress(OSError, Unavailable):
+            route = await self._off_loop(self._target.look_up)
             await (await connect(route.address, timeout_s, **route.connection_args)).close()
             return True
         return False

@@ -1,7 +1,6 @@
 """The way to a hosted scheduler: straight to its pod, or through a gateway."""
 
 import socket
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from distributed import Security
 from distributed.comm.addressing import get_address_host_port, unparse_host_port
 
 from ..endpoint import variable
+from ..errors import Unavailable
 from ..shapes import Credentials
 from .privacy import dashboard_path, security_from
 
@@ -33,14 +33,17 @@ class Route:
         return {**self.security.get_connection_args("client"), "server_hostname": self.server_name}
 
 
-def choose_route(credentials: Credentials, url: str) -> Route:
-    """It blocks. `url` is where the credentials came from."""
+def choose_route(credentials: Credentials, url: str, *, listens: bool) -> Route:
+    """It blocks. `url` is where the credentials came from.
+
+    Raises Unavailable while it is too early to tell, since the scheduler may be loading.
+    """
     address, key = credentials["address"], credentials["key"]
     security = security_from(credentials["certificate"], key)
     direct = Route(address, address, security, dashboard_path(key))
     gateway = credentials.get("gateway")
     # Anywhere but in a pod, that IP would be some other machine's.
-    if gateway is None or (variable("KUBERNETES_SERVICE_HOST") and _is_in_reach(direct)):
+    if gateway is None or (variable("KUBERNETES_SERVICE_HOST") and _is_in_reach(direct, listens)):
         return direct
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
@@ -51,15 +54,17 @@ def choose_route(credentials: Credentials, url: str) -> Route:
     return replace(through, dashboard_link=url + gateway["dashboard"])
 
 
-def _is_in_reach(route: Route) -> bool:
-    """This may be a pod of another cluster. One that is still loading refuses, which will do."""
-    with suppress(OSError):
-        try:
-            plain = socket.create_connection(
-                get_address_host_port(route.address), _DIRECT_TIMEOUT_S
-            )
-        except ConnectionRefusedError:
+def _is_in_reach(route: Route, listens: bool) -> bool:
+    """This may be a pod of another cluster, so only the scheduler's certificate proves it."""
+    context = route.connection_args["ssl_context"]
+    place = get_address_host_port(route.address)
+    try:
+        with (
+            socket.create_connection(place, _DIRECT_TIMEOUT_S) as plain,
+            context.wrap_socket(plain),
+        ):
             return True
-        with plain, route.connection_args["ssl_context"].wrap_socket(plain):
-            return True
-    return False
+    except OSError as error:
+        if listens:
+            return False
+        raise Unavailable(f"the scheduler does not listen yet: {error}") from None

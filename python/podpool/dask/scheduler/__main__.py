@@ -45,6 +45,7 @@ async def run() -> None:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("HOME", "/")  # Bokeh needs one, and the image may not know this user.
     # Nothing of it can be saved, and only a scheduler that was closed exits with 0.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     asyncio.run(run())
