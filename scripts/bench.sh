@@ -8,7 +8,7 @@ why=$(why_no_cluster)
 need_packages wrk
 build podpool micro_bench
 (($#)) || set -- burst latency dask large pools group group-full neighbour turnover bodies http model \
-  fairness run hosted hosted-pools gateway churn demand race plugin
+  fairness run hosted hosted-pools gateway spare churn demand race plugin
 
 # The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
 export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000
@@ -21,7 +21,7 @@ for name; do
     continue
   fi
   mode=api
-  [[ $name != run && $name != hosted ]] || mode=node
+  [[ $name != run && $name != hosted && $name != spare ]] || mode=node
   # A cluster of its own, so that no benchmark pays for another's leftovers.
   LAB_MODE=$mode tests/cluster/lab with python -m bench "$name"
 done

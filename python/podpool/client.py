@@ -23,6 +23,7 @@ from .shapes import (
     ScaleDownReply,
     ScaleReply,
     TemplateOffer,
+    Timings,
     Usage,
     Worker,
 )
@@ -143,6 +144,16 @@ class Client:
 
     def offer(self) -> TemplateOffer:
         return cast(TemplateOffer, self._json("GET", self._in_pool("offer")))
+
+    def timings(self) -> Timings:
+        """What earlier schedulers have measured."""
+        return cast(Timings, self._json("GET", self._in_pool("timings")))
+
+    def note_timings(
+        self, starts: Iterable[float] = (), tasks: Mapping[str, float] | None = None
+    ) -> None:
+        body = {"starts": list(starts), "tasks": dict(tasks or {})}
+        self._json("POST", self._in_pool("timings"), body)
 
     def set_goal(self, minimum: int = 0, maximum: int | None = None) -> PoolStatus:
         """Whoever sizes the pool stays within these bounds. Equal ones fix the size."""

@@ -87,7 +87,21 @@ class Variant(TypedDict):
     message: str | None
 
 
+class Spare(TypedDict):
+    wanted: int
+    placed: int
+    waiting: int
+    reason: str | None
+    message: str | None
+
+
+class Timings(TypedDict):
+    startSeconds: float | None
+    tasks: dict[str, float]
+
+
 class _RareFields(TypedDict, total=False):
+    spare: Spare
     endDetail: str
     parameters: dict[str, str | float | bool]
     busyTerminating: int

@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import footprint, gateway, group, hosted, many_pools, neighbour, peers, speed
+from . import footprint, gateway, group, hosted, many_pools, neighbour, peers, spare, speed
 from .rig import Rig
 
 BENCHMARKS = {
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "hosted": hosted.first_result,
     "hosted-pools": hosted.many,
     "gateway": gateway.gateway,
+    "spare": spare.spare,
     "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,

@@ -13,6 +13,7 @@ function showHeading(card, pool, [badge, tone, why]) {
     `max ${number(pool.max)}`,
     pool.goal && `goal ${number(pool.goal.minimum)} to ${number(pool.goal.maximum ?? pool.max)}`,
     pool.scheduler && `scheduler ${pool.scheduler.state}`,
+    pool.spare && `spare room for ${number(pool.spare.placed)} of ${number(pool.spare.wanted)}`,
     pool.share !== null && `share ${number(pool.share)}`,
     pool.idleSeconds >= 60 && `idle for ${count(Math.floor(pool.idleSeconds / 60), "minute")}`,
   );
