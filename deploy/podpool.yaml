@@ -133,6 +133,10 @@ rules:
     resources: [configmaps]
     resourceNames: [podpool-record-usage, podpool-record-usage-0, podpool-record-usage-1, podpool-record-usage-2, podpool-record-usage-3, podpool-record-usage-4, podpool-record-usage-5, podpool-record-usage-6, podpool-record-usage-7, podpool-record-usage-8, podpool-record-usage-9, podpool-record-usage-10, podpool-record-usage-11, podpool-record-usage-12, podpool-record-usage-13, podpool-record-usage-14, podpool-record-usage-15, podpool-record-usage-16, podpool-record-usage-17, podpool-record-usage-18, podpool-record-usage-19, podpool-record-usage-20, podpool-record-usage-21, podpool-record-usage-22, podpool-record-usage-23, podpool-record-usage-24, podpool-record-usage-25, podpool-record-usage-26, podpool-record-usage-27, podpool-record-usage-28, podpool-record-usage-29, podpool-record-usage-30, podpool-record-usage-31, podpool-record-usage-32, podpool-record-usage-33, podpool-record-usage-34, podpool-record-usage-35, podpool-record-usage-36, podpool-record-usage-37, podpool-record-usage-38, podpool-record-usage-39, podpool-record-usage-40, podpool-record-usage-41, podpool-record-usage-42, podpool-record-usage-43, podpool-record-usage-44, podpool-record-usage-45, podpool-record-usage-46, podpool-record-usage-47, podpool-record-usage-48, podpool-record-usage-49, podpool-record-usage-50, podpool-record-usage-51, podpool-record-usage-52, podpool-record-usage-53, podpool-record-usage-54, podpool-record-usage-55, podpool-record-usage-56, podpool-record-usage-57]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [podpool-record-timings, podpool-record-spare]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

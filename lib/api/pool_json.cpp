@@ -95,11 +95,10 @@ void write_goal_and_scheduler(JsonWriter& out, const PoolController& pool,
   }
 }
 
-void write_spare(JsonWriter& out, const std::optional<SpareStatus>& spare) {
-  if (!spare) return;
-  const auto& trouble = spare->trouble;
-  out.key("spare").open('{').member("wanted", spare->wanted).member("placed", spare->placed);
-  out.member("waiting", spare->waiting);
+void write_spare(JsonWriter& out, const SpareStatus& spare) {
+  const auto& trouble = spare.trouble;
+  out.open('{').member("wanted", spare.wanted).member("placed", spare.placed);
+  out.member("waiting", spare.waiting);
   out.member("reason", trouble ? std::optional(name_of(trouble->reason)) : std::nullopt);
   out.member("message", trouble ? unless_empty(trouble->message) : std::nullopt).close('}');
 }
@@ -135,7 +134,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   if (status.failed_blocks > 0) out.member("failedBlocks", status.failed_blocks);
   write_leaving(out, status);
   write_variants(out, status);
-  write_spare(out, status.spare);
+  if (status.spare) write_spare(out.key("spare"), *status.spare);
   write_origin(out, pool, status);
   write_goal_and_scheduler(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);
@@ -233,6 +232,12 @@ std::string history_json(const History& history, Instant now) {
     out.member("target", point.target).member("running", point.running).close('}');
   }
   return out.close(']').close('}').take();
+}
+
+std::string spare_json(const SpareStatus& spare) {
+  JsonWriter out;
+  write_spare(out, spare);
+  return out.take();
 }
 
 std::string offer_json(const Offer& offer) {

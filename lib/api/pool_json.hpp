@@ -27,6 +27,7 @@ std::string workers_json(const std::vector<FoundWorker>& workers, std::size_t to
 std::string budget_json(const BudgetEnforcer& enforcer, const Limits& of_user);
 /// Ages, not times, so that a reader's clock need not agree with ours.
 std::string history_json(const History& history, Instant now);
+std::string spare_json(const SpareStatus& spare);
 std::string offer_json(const Offer& offer);
 std::string block_json(const BlockView& block);
 std::string blocks_json(const std::vector<BlockView>& blocks);

@@ -135,6 +135,8 @@ Async<net::Response> list_profiles(Call call) {
       const User user = instance.fleet()->user(grant.user);
       if (grant.pools || !profile.audience.includes(user)) continue;
       profiles.push_back(profile_json(profile, user));
+      if (const auto spare = instance.fleet()->spare().status_of(source_of_profile(profile.name)))
+        profiles.back()["spare"] = Json::parse(spare_json(*spare));
       break;
     }
   }

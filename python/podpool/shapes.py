@@ -156,7 +156,11 @@ class Parameter(TypedDict):
     allowed: str
 
 
-class Profile(TypedDict):
+class _RareProfileFields(TypedDict, total=False):
+    spare: Spare
+
+
+class Profile(_RareProfileFields):
     name: str
     description: str
     mode: Literal["replicas", "blocks"]

@@ -1,5 +1,6 @@
 """How long a worker waits for a node, on a cluster whose autoscaler takes a minute."""
 
+import json
 import threading
 import time
 from collections import defaultdict
@@ -35,8 +36,9 @@ def wait_for_a_node(rig, spare):
         done.set()
         autoscaler.join()
         daemon.pool().scale(0)
-        pools["pool"]["spare"] = 0
-        daemon.reload(daemon.config)
+        config = json.loads(daemon.config_file.read_text())
+        config["pools"]["pool"]["spare"] = 0
+        daemon.reload(config)
         until(lambda: not rig.ns.pods())
         daemon.stop()
     return took

@@ -125,6 +125,8 @@ def test_describes_a_real_reply_of_every_operation(ns, api):
     api.call("GET", f"/v1/pools/pool/workers/{running}/logs?tail=1&timestamps=true")
     until(lambda: api.call("GET", "/v1/pools/pool/history")["points"][-1]["running"] == 1)
     assert api.call("GET", "/v1/pools/pool/offer")["options"] == {}
+    api.call("POST", "/v1/pools/pool/timings", {"starts": [20.5], "tasks": {"a1b2": 3}})
+    assert api.call("GET", "/v1/pools/pool/timings") == {"startSeconds": 20.5, "tasks": {"a1b2": 3}}
     api.call("GET", "/v1/usage?since=2020-01-01&until=2999-01-01")
     assert api.call("POST", "/v1/pools/pool/drain", {"workers": ["10.0.0.7"]})["draining"]
     until(

@@ -1,5 +1,7 @@
 """Placeholders under the real scheduler and kubelet."""
 
+import json
+
 import pytest
 from support.group import make
 from support.node_room import NodeRoom
@@ -84,7 +86,8 @@ def test_they_survive_a_kill_and_go_with_their_profile(ns, room, serve_group):
     assert set(ns.pods(SPARE)) == before
 
     daemon.kill()
-    del daemon.config["profiles"]["work"]
-    daemon.write_config(daemon.config)
+    config = json.loads(daemon.config_file.read_text())
+    del config["profiles"]["work"]
+    daemon.write_config(config)
     daemon.start()
     until(lambda: not ns.pods(SPARE))

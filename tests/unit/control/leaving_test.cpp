@@ -104,7 +104,10 @@ TEST_F(LeavingTest, ABrokenTemplateStopsTheRollAndItsRevertUndoesIt) {
   change_template();
   world.run_for(20min);
   EXPECT_EQ(outdated(), 8);
-  EXPECT_TRUE(world.run_until([&] { return pool.live().size() == 8; }, 1min));
+  const auto is_between_tries = [&] {
+    return pool.live().size() == 8 && roster().counts().running == 6;
+  };
+  EXPECT_TRUE(world.run_until(is_between_tries, 1min));
   EXPECT_THAT(only_shortfall(), testing::FieldsAre(Reason::workers_failing, 2, HasSubstr("Error")));
 
   policy.template_hash = 1;
