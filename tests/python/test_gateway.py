@@ -79,10 +79,10 @@ def test_a_clusters_life_as_the_old_client_sees_it(site):
 
 def test_every_refusal_names_its_cause(site):
     site.serve({"pods": 2, "perUser": {"pools": 1}}, parameters=PARAMETERS, worker=USES_THEM)
-    gateway = site.gateway("--start-timeout=2s")
+    gateway, impatient = site.gateway(), site.gateway("--start-timeout=1s")
 
-    def refusal(*call, **options):
-        reply = gateway.api(*call, **options)
+    def refusal(*call, at=gateway, **options):
+        reply = at.api(*call, **options)
         assert reply.status in (404, 409, 422, 500), "the client shows no other's words"
         return reply.json["error"]
 
@@ -95,13 +95,14 @@ def test_every_refusal_names_its_cause(site):
     assert "Budget" in gateway.api("POST", f"/clusters/{name}/scale", {"count": 3}).ok["msg"]
 
     waiting = gateway.api("POST", "/clusters/", {}, "bob").ok["name"]
-    assert "no room for one more" in refusal("GET", f"/clusters/{waiting}?wait", user="bob")
+    why = refusal("GET", f"/clusters/{waiting}?wait", user="bob", at=impatient)
+    assert "no room for one more" in why
 
     os.kill(site.client(f"podpool://{name}").run_on_scheduler(os.getpid), signal.SIGKILL)
     until(lambda: gateway.api("GET", f"/clusters/{name}").ok["status"] == "FAILED")
     assert "exit code 137" in refusal("POST", f"/clusters/{name}/scale", {"count": 1})
     assert gateway.metric("podpool_gateway_refusals_total", reason="bad_token") == 1
-    assert gateway.log().count("refused") >= gateway.metric("podpool_gateway_refusals_total") > 8
+    assert gateway.log().count("refused") >= gateway.metric("podpool_gateway_refusals_total") > 7
 
 
 def test_podpools_client_takes_the_gateway_over_https(site, tmp_path):

@@ -94,14 +94,17 @@ def test_either_client_uses_the_others_cluster_also_asynchronously(site, old):
 
 def test_causes_reach_the_user_as_words(site, old):
     site.serve({"pods": 2}, parameters=PARAMETERS, worker=USES_THEM)
-    with old.Gateway(site.gateway("--start-timeout=3s").url, auth="jupyterhub") as gateway:
+    with old.Gateway(site.gateway().url, auth="jupyterhub") as gateway:
         with pytest.raises(ValueError, match="no such parameter; it has cores"):
             gateway.new_cluster(gpus=1)
         cluster = gateway.new_cluster()
         with pytest.warns(old.GatewayWarning, match="Budget"):
             cluster.scale(3)
-        with pytest.raises(old.GatewayClusterError, match="no room for one more scheduler"):
-            gateway.new_cluster()
+        with (
+            old.Gateway(site.gateway("--start-timeout=1s").url, auth="jupyterhub") as impatient,
+            pytest.raises(old.GatewayClusterError, match="no room for one more scheduler"),
+        ):
+            impatient.new_cluster()
         with cluster.get_client() as client:
             scheduler = client.run_on_scheduler(os.getpid)
         os.kill(scheduler, signal.SIGKILL)
