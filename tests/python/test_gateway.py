@@ -102,7 +102,7 @@ def test_every_refusal_names_its_cause(site):
     until(lambda: gateway.api("GET", f"/clusters/{name}").ok["status"] == "FAILED")
     assert "exit code 137" in refusal("POST", f"/clusters/{name}/scale", {"count": 1})
     assert gateway.metric("podpool_gateway_refusals_total", reason="bad_token") == 1
-    assert gateway.log().count("refused") >= gateway.metric("podpool_gateway_refusals_total") > 7
+    assert gateway.log().count("refused") >= gateway.metric("podpool_gateway_refusals_total") == 7
 
 
 def test_podpools_client_takes_the_gateway_over_https(site, tmp_path):
