@@ -8,7 +8,7 @@ why=$(why_no_cluster)
 need_packages wrk
 build podpool micro_bench
 (($#)) || set -- burst latency dask large pools group group-full neighbour turnover bodies http model \
-  fairness run hosted hosted-pools gateway spare churn demand race plugin
+  fairness run hosted hosted-pools gateway spare churn demand race race-unseen plugin
 
 # The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
 export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000
@@ -16,8 +16,8 @@ export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000
 export PYTHONPATH=$PWD/tests:$PWD/python
 for name; do
   say "Benchmark: $name"
-  if [[ -f tests/bench/dask_$name.py ]]; then
-    (need_conda frames python=3.12 distributed pandas pyarrow && python -m "bench.dask_$name")
+  if [[ -f tests/bench/dask_${name%-*}.py ]]; then
+    (need_conda frames python=3.12 distributed pandas pyarrow && python -m "bench.dask_${name%-*}" "$name")
     continue
   fi
   mode=api

@@ -96,10 +96,11 @@ def assert_untouched(ns, daemon, before):
 
 
 def assert_the_role_suffices(daemon):
-    # It looks once for pools made from profiles, and at Events, and can do without.
+    # It looks once for pools made from profiles, at Events and for two records, and can do without.
     # Its pods have no node, so it has no usage to store.
     refused = partial(daemon.metric, "podpool_kube_requests_total", code=403)
-    assert refused() == refused(verb="list") + refused(verb="watch")
+    assert refused() == refused(verb="list") + refused(verb="watch") + refused(verb="get")
+    assert refused(verb="get") <= 2
     checked = daemon.cli("check", *daemon.args[2:])
     assert checked.returncode == 0, checked.stdout
 

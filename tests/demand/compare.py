@@ -10,12 +10,19 @@ STARTS_S = (3, 30, 180)
 
 
 def ratios(shape, seed, start_s):
-    """Our time and pod-seconds, and then the bound's, each as a part of Adaptive's."""
-    work = session(shape, seed, start_s)
-    theirs = World(work, start_s, seed).run(DaskAdaptive())
-    ours = World(work, start_s, seed).run(PodPool(max(0.25, start_s / 120)))
-    bound = clairvoyant_bound(work, start_s, seed)
-    return [value / base for value, base in zip((*ours, *bound), theirs * 2, strict=True)]
+    """Time and pod-seconds as parts of Adaptive's: of a first run, a second, and the bound."""
+    work, interval_s = session(shape, seed, start_s), max(0.25, start_s / 60)
+
+    def play(rule):
+        return World(work, start_s, seed).run(rule)
+
+    first = PodPool(interval_s, start_s)
+    figures = (
+        *play(first),
+        *play(PodPool(interval_s, start_s, first.remembered())),
+        *clairvoyant_bound(work, start_s, seed),
+    )
+    return [value / base for value, base in zip(figures, play(DaskAdaptive()) * 3, strict=True)]
 
 
 def means(rows):
@@ -23,14 +30,12 @@ def means(rows):
 
 
 def report(seeds):
-    line = "  {:12}{:8.2f}{:8.2f}{:8.2f}{:8.2f}{:10.2f}{:8.2f}{:8.0%}"
     for start_s in STARTS_S:
-        print(f"\nStarts of {start_s} s, {len(seeds)} seeds, as parts of Adaptive's figures")
-        print(f"{'podpool':>24}{'bound':>15}{'worst':>18}{'above':>13}")
-        print(f"{'time':>22}{'pod-s':>8}{'time':>8}{'pod-s':>8}{'time':>10}{'pod-s':>8}{'1.10':>8}")
+        print(f"\nStarts of {start_s} s, {len(seeds)} seeds: time and pod-seconds, of Adaptive's")
+        print(f"{'first run':>30}{'second run':>14}{'bound':>14}{'first is over 5% slower':>28}")
         results = {s.__name__: [ratios(s, seed, start_s) for seed in seeds] for s in SHAPES}
         results["all"] = [row for rows in results.values() for row in rows]
         for name, rows in results.items():
-            worst = [max(row[column] for row in rows) for column in (0, 1)]
-            above = sum(max(row[:2]) > 1.1 for row in rows) / len(rows)
-            print(line.format(name, *means(rows), *worst, above), flush=True)
+            slower = sum(row[0] > 1.05 for row in rows) / len(rows)
+            figures = "".join(f"{value:7.2f}" for value in means(rows))
+            print(f"  {name:14}{figures}{slower:28.0%}", flush=True)

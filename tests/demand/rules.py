@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from podpool.dask.model.demand import Supply, demand_of
 from podpool.dask.model.durations import Durations
+from podpool.dask.model.openings import Openings
 from podpool.dask.model.sizer import Sizer
 from podpool.dask.model.work import Stage
 
@@ -54,11 +56,18 @@ class DaskAdaptive(Rule):
 
 
 class PodPool(Rule):
-    def __init__(self, interval_s):
+    def __init__(self, interval_s, start_s=None, remembered=()):
         self.interval_s = interval_s
         self.durations, self.sizer = Durations(UNKNOWN_TASK_S), Sizer()
         self.finished, self.total_s = Counter(), Counter()
         self.on_start = self.sizer.note_start
+        if start_s:
+            self.sizer.note_start(start_s)
+        self.memory = dict(remembered)
+        self.openings = Openings(self.memory.get)
+
+    def remembered(self):
+        return self.durations.take_news() | self.openings.take_news()
 
     def on_finish(self, kind, seconds):
         self.finished[kind] += 1
@@ -69,15 +78,20 @@ class PodPool(Rule):
             self.durations.note(kind, finished, self.total_s[kind])
         elapsed, ready, stages, depth = elapsed_by_step(world), world.ready_by_step(), [], 0
         for number, step in enumerate(world.steps):
-            depth += world.unready[number] > 0
-            stages.append(
-                Stage(step.kind, elapsed[number], ready[number], world.unready[number], depth)
-            )
+            if step.kind in self.memory:
+                self.durations.recall(step.kind, self.memory[step.kind])
+            waiting = world.waiting(number)
+            depth += waiting > 0
+            stages.append(Stage(step.kind, elapsed[number], ready[number], waiting, depth))
         self.durations.forget_outgrown(stages)
         up, ages_s = world.up, [world.now - pod.asked_at for pod in world.pods if not pod.up]
         arrivals_s = self.sizer.arrivals_s(ages_s)
-        supply = Supply(world.session.threads, len(up), arrivals_s, self.sizer.start_s)
+        supply = Supply(
+            world.session.threads, len(up), arrivals_s, self.sizer.start_s, max(ages_s, default=0)
+        )
         demand = demand_of(stages, self.durations, supply, None).within(world.session.max_pods)
+        demand = self.openings.widen(demand, stages, supply, world.now)
+        demand = replace(demand, holds_results=world.holds_results)
         world.resize(self.sizer.target(demand, len(up), ages_s, world.now))
 
     def on_submit(self, world):

@@ -11,6 +11,8 @@ class Step:
     seconds: list[float]
     # Each task needs only the task of the same number in the step before, and not all of them.
     follows_one: bool = False
+    # The client submits this many, and one more for each result. The scheduler sees no others.
+    at_once: int | None = None
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Session:
     cells: list[tuple[float, list[Step]]]  # Each after its pause.
     max_pods: int
     threads: int
+    keeps_results: bool = False  # Until the last cell ends.
 
 
 def between(rng, low, high):
@@ -75,7 +78,60 @@ def trivial(rng, width, scale_s):
     return [(0, [step(rng, "add", between(rng, 3, 300), 0.002)])]
 
 
-SHAPES = [few_long, many_short, straggler, notebook, stages, iterations, trivial]
+def nested(rng, width, scale_s):
+    """A task that waits for those that it submitted takes no thread meanwhile."""
+    parents = step(rng, "plan", rng.choice([1, 1, 2, 4]), scale_s * between(rng, 0.02, 0.5))
+    children = step(rng, "leaf", width * between(rng, 1.5, 6), scale_s * between(rng, 0.15, 1))
+    return [(0, [parents]), (0, [children]), (0, [step(rng, "plan", 1, 0.05)])]
+
+
+def one_at_a_time(rng, width, scale_s):
+    at_once = rng.choice([1, math.ceil(width / 2), math.ceil(width)])
+    tasks, mean_s = at_once * between(rng, 4, 12), scale_s * between(rng, 0.1, 0.6)
+    return [(0, [step(rng, "try", tasks, mean_s, at_once=at_once)])]
+
+
+def narrowing(rng, width, scale_s):
+    """As one graph, or with each step awaited."""
+    steps = [
+        step(rng, f"wide-{n}", width * between(rng, 1, 3), scale_s * between(rng, 0.2, 1))
+        if n % 2
+        else step(rng, f"narrow-{n}", rng.choice([1, 2]), scale_s * between(rng, 0.1, 1.5))
+        for n in range(rng.choice([0, 1]), rng.choice([4, 5, 6]))
+    ]
+    return [(0, steps)] if rng.random() < 0.5 else [(0.02, [each]) for each in steps]
+
+
+def uneven(rng, width, scale_s):
+    tasks, median_s = round(width * between(rng, 1.5, 8)), scale_s * between(rng, 0.05, 0.5)
+    seconds = [median_s * min(rng.lognormvariate(0, 1.2), 15) for _ in range(tasks)]
+    return [(0, [Step("solve", seconds)])]
+
+
+def kept_data(rng, width, scale_s):
+    parts = width * between(rng, 1, 3)
+
+    def cell(kind):
+        return [step(rng, kind, parts, scale_s * between(rng, 0.1, 0.6))]
+
+    pauses_s = [scale_s * between(rng, 0.1, 1.5) for _ in range(rng.randint(2, 4))]
+    return [(0, cell("load")), *((s, cell(f"use-{n % 2}")) for n, s in enumerate(pauses_s))]
+
+
+SHAPES = [
+    few_long,
+    many_short,
+    straggler,
+    notebook,
+    stages,
+    iterations,
+    trivial,
+    nested,
+    one_at_a_time,
+    narrowing,
+    uneven,
+    kept_data,
+]
 
 
 def session(shape, seed, start_s):
@@ -83,4 +139,4 @@ def session(shape, seed, start_s):
     rng = random.Random(f"{shape.__name__}-{seed}")
     max_pods, threads = rng.choice([4, 6, 12, 30]), rng.choice([1, 1, 2, 4])
     width = max_pods * threads * rng.choice([1, 1, 0.4])
-    return Session(shape(rng, width, 2.3 * start_s**0.6), max_pods, threads)
+    return Session(shape(rng, width, 2.3 * start_s**0.6), max_pods, threads, shape is kept_data)

@@ -44,11 +44,21 @@ class World:
     def up(self):
         return [pod for pod in self.pods if pod.up]
 
+    @property
+    def holds_results(self):
+        is_half_done = 0 < sum(self.unfinished) < sum(len(step.seconds) for step in self.steps)
+        keeps = self.session.keeps_results and self.ended_at is None
+        return bool(self.up) and (keeps or is_half_done)
+
+    def waiting(self, step):
+        return 0 if self.steps[step].at_once else self.unready[step]
+
     def ready_by_step(self):
         return Counter(step for step, _ in self.ready)
 
     def resize(self, target):
-        """Starting pods go first, and busy ones never."""
+        """Starting pods go first, and busy ones never. Results keep one."""
+        target = max(target, self.holds_results)
         while len(self.pods) < min(target, self.session.max_pods):
             self.pods.append(pod := Pod(self.now))
             self._after(self.start_s * self.rng.uniform(0.9, 1.1), lambda p=pod: self._arrive(p))
@@ -81,7 +91,7 @@ class World:
         self.steps = steps
         self.unready = [len(step.seconds) for step in steps]
         self.unfinished = list(self.unready)
-        self._release(0, range(self.unready[0]))
+        self._release(0, range(steps[0].at_once or self.unready[0]))
         self._dispatch()
         self.rule.on_submit(self)
 
@@ -103,11 +113,16 @@ class World:
         step, number = task
         self.rule.on_finish(self.steps[step].kind, self.now - pod.running.pop(task))
         self.unfinished[step] -= 1
-        if step + 1 < len(self.steps) and self.steps[step + 1].follows_one:
+        submits = self.steps[step].at_once and self.unready[step]
+        if submits:
+            self._release(step, [len(self.steps[step].seconds) - self.unready[step]])
+        elif step + 1 < len(self.steps) and self.steps[step + 1].follows_one:
             self._release(step + 1, [number])
         elif step + 1 < len(self.steps) and not self.unfinished[step]:
             self._release(step + 1, range(self.unready[step + 1]))
         self._dispatch()
+        if submits:
+            self.rule.on_submit(self)
         if not any(self.unfinished):
             self._next_cell()
 

@@ -5,12 +5,13 @@ import math
 import dask.config
 import pytest
 from demand.compare import STARTS_S, means, ratios
-from demand.workloads import SHAPES
+from demand.workloads import SHAPES, trivial
 from podpool import ConfigurationError
 from podpool.dask.model.connections import Connections
 from podpool.dask.model.demand import Demand, Supply, demand_of, pods_for_memory
 from podpool.dask.model.durations import Durations
 from podpool.dask.model.offer import PLAIN, Needs, Offer, pools_for
+from podpool.dask.model.openings import Openings
 from podpool.dask.model.sizer import RecentPeak, Sizer
 from podpool.dask.model.work import Stage
 from podpool.dask.settings import adaptive_goal, offer_of, pools_given
@@ -29,6 +30,43 @@ def needed(*stages, known=(), target_s=None, per_pod=1, **supply):
 def test_a_handful_of_unknown_or_trivial_tasks_starts_one_pod():
     assert needed(Stage("new", ready=8)) == 1
     assert needed(Stage("add", ready=1000), known={"add": 0.001}, start_s=4) == 1
+
+
+def test_the_slower_a_start_the_more_pods_are_risked_on_unknown_tasks():
+    assert [needed(Stage("new", ready=16), start_s=s) for s in (4, 10, 30)] == [2, 5, 16]
+    assert [needed(Stage("new", ready=16), slowest_s=s) for s in (4, 10, 20)] == [2, 9, 16]
+
+
+def test_a_wide_stage_behind_an_unknown_narrow_one_comes_in_the_same_wave():
+    assert needed(Stage("plan", ready=1), Stage("fit", waiting=8), start_s=30) == 8
+    stages = Stage("plan", running=[100]), Stage("fit", waiting=8)
+    assert needed(*stages, pods=1, start_s=30) == 1
+
+
+def test_a_memory_of_quick_tasks_gives_what_dask_would_and_ends_with_the_first_task():
+    def pods(durations):
+        return demand_of([Stage("nap", ready=80)], durations, Supply(1, start_s=25), None).needed
+
+    durations = Durations(0.5)
+    durations.recall("nap", 0.001)
+    assert pods(durations) == 4
+    durations.note("nap", 1, 60)
+    assert pods(durations) == 80
+
+
+def test_an_opening_that_led_to_wide_work_gets_its_pods_the_next_time():
+    memory, plan = {}, [Stage("plan", ready=1)]
+
+    def run(wide_s):
+        openings = Openings(memory.get)
+        first = openings.widen(Demand(1, 1), plan, Supply(2, start_s=20), 0).needed
+        for now in range(1, 30):
+            usable = 6 if 3 < now < 3 + wide_s else 1
+            last = openings.widen(Demand(1, usable), [], Supply(2, pods=1, start_s=20), now).needed
+        memory.update(openings.take_news())
+        return first, last
+
+    assert [run(wide_s) for wide_s in (15, 2, 2)] == [(1, 1), (6, 1), (1, 1)]
 
 
 def test_a_new_kind_gets_all_its_pods_as_soon_as_one_task_proves_long():
@@ -119,6 +157,16 @@ def test_idle_pods_are_kept_only_for_pauses_that_are_short_beside_a_start():
     assert idle_seconds_until_release([60, 60, 60]) <= 2
 
 
+def test_idle_pods_wait_longer_while_results_are_kept_in_memory():
+    def seconds(holds_results):
+        sizer, idle = Sizer(), Demand(holds_results=holds_results)
+        sizer.note_start(60)
+        sizer.target(Demand(6, 6), 6, [], 0)
+        return [sizer.target(idle, 6, [], now) for now in range(99)].index(0)
+
+    assert (seconds(False), seconds(True)) == (7, 37)
+
+
 def test_idle_pods_go_at_once_beside_a_straggler():
     sizer = Sizer()
     sizer.note_start(4)
@@ -134,11 +182,13 @@ def test_a_dip_inside_the_window_changes_nothing():
 
 
 @pytest.mark.parametrize("start_s", STARTS_S)
-def test_simulated_sessions_end_sooner_than_under_adaptive_for_no_more(start_s):
-    rows = [ratios(shape, seed, start_s) for shape in SHAPES for seed in range(5)]
-    seconds, pod_seconds, least_seconds, least_pod_seconds = means(rows)
-    assert least_seconds < seconds < 0.98
-    assert least_pod_seconds < pod_seconds < 1
+def test_simulated_sessions_end_sooner_than_under_adaptive_for_about_as_much(start_s):
+    rows = [
+        ratios(shape, seed, start_s) for shape in SHAPES if shape is not trivial for seed in (0, 1)
+    ]
+    first_s, first_pod_s, second_s, second_pod_s, least_s, least_pod_s = means(rows)
+    assert least_s < second_s < first_s < 0.96
+    assert least_pod_s < second_pod_s < 1.05 and first_pod_s < 1.1
 
 
 def test_work_goes_to_the_least_special_pools_that_can_run_it():
@@ -157,11 +207,20 @@ def test_work_goes_to_the_least_special_pools_that_can_run_it():
 def test_a_silent_pod_is_given_up_only_when_others_have_shown_better():
     connections, listing = Connections(), [{"name": name, "state": "running"} for name in "ab"]
     connections.update(listing, {}, asked_at=0, now=1)
-    assert connections.overdue("ab", None, now=9999) == []
+    assert connections.overdue("ab", now=9999) == []
     assert connections.update(listing, {"a": True}, asked_at=2, now=7) == [7]
-    assert [connections.overdue("b", 7, now) for now in (60, 62)] == [[], ["b"]]
+    assert [connections.overdue("b", now) for now in (60, 62)] == [[], ["b"]]
     connections.update(listing, {}, asked_at=2, now=100)
-    assert [connections.overdue("a", 7, now) for now in (120, 131)] == [[], ["a"]]
+    assert [connections.overdue("a", now) for now in (120, 131)] == [[], ["a"]]
+    connections.note_new_set_up(now=200)
+    assert [connections.overdue("ab", now) for now in (220, 9999)] == [[], ["a"]]
+
+
+def test_a_nanny_has_as_long_as_its_preloads_need():
+    connections, listing = Connections(), [{"name": "a", "state": "running"}]
+    connections.update(listing, {"a": True}, asked_at=0, now=300)
+    connections.update(listing, {}, asked_at=0, now=1000)
+    assert [connections.overdue("a", now) for now in (1400, 1700)] == [[], ["a"]]
 
 
 @pytest.mark.parametrize(

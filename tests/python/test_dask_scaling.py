@@ -41,9 +41,10 @@ def test_growth_needs_no_timer_and_no_new_connection(lab, proxy_for, monkeypatch
     proxy = proxy_for(lab.daemon)
     cluster = lab.cluster(proxy.url, ttl="4h")
     cluster.adapt()
+    before = set(proxy.connections)
     futures = lab.client(cluster).map(abs, range(100))
     pool.settle(3)
-    assert len(proxy.connections) == 1
+    assert proxy.connections == before
     del futures
 
 

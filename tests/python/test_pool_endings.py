@@ -42,7 +42,9 @@ def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tm
     until(lambda: pool_names(daemon) == [])
     with pytest.raises(Refused, match="HTTP 401"):
         cluster.scale(1)
-    assert cluster._endpoint.key not in daemon.log() + repr(cluster) + repr(cluster._endpoint)
+    assert cluster._place.endpoint.key not in daemon.log() + repr(cluster) + repr(
+        cluster._place.endpoint
+    )
 
 
 def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn):
@@ -121,6 +123,6 @@ def test_an_owner_who_is_taken_off_the_profile_can_still_close_the_cluster(ann):
     cluster = ann.cluster()
     ann.config["profiles"]["dask"]["users"] = ["bob"]
     assert daemon.reload(ann.config)
-    assert daemon.get(f"/v1/pools/{cluster.pool}", token=cluster._endpoint.key).status == 403
+    assert daemon.get(f"/v1/pools/{cluster.pool}", token=cluster._place.endpoint.key).status == 403
     cluster.close()
     assert until(lambda: ann.end_reason(cluster.pool)) == "SchedulerClosed"

@@ -14,6 +14,9 @@ inline constexpr auto dask_secret_files = std::to_array<std::pair<std::string_vi
     {"dask-ca.pem", "DASK_DISTRIBUTED__COMM__TLS__CA_FILE"},
     {"dask-worker.pem", "DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT"},
     {"dask-worker.pem", "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT"},  // For tasks that submit.
+    // The image's own configuration may name other keys.
+    {"dask-worker.pem", "DASK_DISTRIBUTED__COMM__TLS__WORKER__KEY"},
+    {"dask-worker.pem", "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY"},
 });
 
 /// The command of a one-thread worker. `scheduler` may lack its scheme and port, and

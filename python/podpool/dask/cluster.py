@@ -25,6 +25,7 @@ from .dashboard_link import with_link
 from .existing_scheduler import ExistingScheduler
 from .goal import Bounds
 from .hosted_scheduler import HostedScheduler, is_hosted
+from .joblib_backend import register_joblib_backend
 from .lifetime import close_at_exit
 from .orders import GoalFor, Orders
 from .own_scheduler import OwnScheduler
@@ -225,6 +226,8 @@ class PodPoolCluster(Cluster):
         least = {"minimum_cores": minimum_cores, "minimum_memory": minimum_memory}
         order = self._set_goals(pools, self._orders.adaptive(given, least, most, pools[0]))
         number = self._orders_given
+        with suppress(ImportError):
+            register_joblib_backend()
 
         def bounds() -> Bounds:
             goal = self._orders.goals[pools[0]]

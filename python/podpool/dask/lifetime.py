@@ -4,7 +4,9 @@ import asyncio
 import atexit
 import time
 import weakref
+from collections.abc import Awaitable
 from contextlib import suppress
+from typing import cast
 
 from distributed import Scheduler
 from distributed.deploy.cluster import Cluster
@@ -31,12 +33,13 @@ def spare_workers_after_a_stall(scheduler: Scheduler) -> None:
     periodic = scheduler.periodic_callbacks.get("worker-ttl")
     if periodic is None:
         return
+    check = periodic.callback
 
     async def check_after_listening() -> None:
         while True:
             started = time.monotonic()
             await asyncio.sleep(_LISTEN_S)
             if time.monotonic() - started < 2 * _LISTEN_S:
-                return await scheduler.check_worker_ttl()
+                return await cast(Awaitable[None], check())
 
     periodic.callback = check_after_listening

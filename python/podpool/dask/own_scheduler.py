@@ -1,7 +1,7 @@
 """A scheduler in the user's process, and the pool that a profile gives it."""
 
 import asyncio
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -74,7 +74,8 @@ class OwnScheduler(Place):
             self._options.update(dashboard_address=_PRIVATE_DASHBOARD)
         self._options.update(request.scheduler_options)
         self._undo_at_close.enter_context(silence_logging_cmgr(request.silence_logs))
-        self.scheduler = Scheduler(**self._options)
+        with privacy.dashboard_without_tls() if self._has_private_dashboard else nullcontext():
+            self.scheduler = Scheduler(**self._options)
         spare_workers_after_a_stall(self.scheduler)
         await self.scheduler
         await self._make_pool(FIRST_POOL_PATIENCE_S)
@@ -100,8 +101,11 @@ class OwnScheduler(Place):
         self._undo_at_close.close()
 
     def dashboard_link(self, port: int) -> str | None:
-        is_private = self._options.get("dashboard_address") == _PRIVATE_DASHBOARD
-        return private_dashboard_link(port) if is_private else None
+        return private_dashboard_link(port) if self._has_private_dashboard else None
+
+    @property
+    def _has_private_dashboard(self) -> bool:
+        return self._options.get("dashboard_address") == _PRIVATE_DASHBOARD
 
     async def _make_pool(self, patience_s: float) -> None:
         if (profile := self._profile) and self.scheduler:

@@ -5,10 +5,11 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+import dask.config
 from distributed import Security
 from distributed.utils import get_ip
 
@@ -97,6 +98,11 @@ def security_from(certificate: str, key: str) -> Security:
 def dashboard_path(key: str) -> str:
     """A hosted dashboard is served under this alone. Only who has the key can work it out."""
     return "/" + hashlib.sha256(f"dashboard {key}".encode()).hexdigest()[:32]
+
+
+def dashboard_without_tls() -> AbstractContextManager[object]:
+    """Whatever Dask's configuration says: the proxies before a private one speak plain HTTP."""
+    return dask.config.set({"distributed.scheduler.dashboard.tls.cert": None})
 
 
 def address_towards(url: str) -> str | None:

@@ -25,3 +25,7 @@ def plugin_name(pool: str) -> str:
 
 def report_handler(pool: str) -> str:
     return f"podpool.report-{pool}"
+
+
+# In the scheduler's metadata: how many threads each adapting pool would have at most.
+MOST_THREADS = "podpool-most-threads"

@@ -34,7 +34,7 @@ async def wait_for_workers(
     """The wait is itself demand, for a pool that adapts."""
     patience = parse_timedelta(timeout)
     started = time.monotonic()
-    while (running := len(await scheduler_comm.ncores_running())) < n_workers:
+    while (running := await _running_workers(scheduler_comm)) < n_workers:
         if patience and time.monotonic() - started > patience:
             reports = [await plugins.ask(pool) for pool in plugins.pools]
             reasons = (notice for report in reports for notice in report["notices"])
@@ -42,3 +42,8 @@ async def wait_for_workers(
         await plugins.refresh(awaited_workers=n_workers)
         await asyncio.sleep(_WORKER_POLL_S)
     await plugins.refresh()
+
+
+async def _running_workers(scheduler_comm: Any) -> int:
+    threads = await scheduler_comm.ncores_running()  # None from a Dask that no longer has it.
+    return len(await scheduler_comm.ncores() if threads is None else threads)

@@ -1,5 +1,6 @@
 """Follows each pod from the request for it until its worker connects, and after that is lost."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ _NANNY_GRACE_S = 30
 # A running pod with no worker is given up after the longer of these.
 _SILENT_S = 60
 _SILENT_STARTS = 4
+_NANNY_STARTS = 2
 
 
 @dataclass
@@ -35,6 +37,8 @@ class _Lost:
 class Connections:
     def __init__(self) -> None:
         self._pods: dict[str, _Starting | _Connected | _Lost] = {}
+        self._slowest_start_s = 0.0
+        self._patience_s = math.inf
 
     def update(
         self,
@@ -45,7 +49,7 @@ class Connections:
     ) -> list[float]:
         """Returns how long each start took that has just ended.
 
-        `nannies` has the pods with a worker. Pods that are new here were asked for at `asked_at`.
+        `nannies` has the pods whose worker is set up. New ones were asked for at `asked_at`.
         """
         starts, before, self._pods = [], self._pods, {}
         for pod in listing:
@@ -56,9 +60,12 @@ class Connections:
             if name in nannies:
                 if isinstance(state, _Starting) and state.is_usual and state.asked_at is not None:
                     starts.append(now - state.asked_at)
+                    self._slowest_start_s = max(self._slowest_start_s, starts[-1])
+                    self._patience_s = max(_SILENT_S, _SILENT_STARTS * self._slowest_start_s)
                 state = _Connected(nannies[name])
             elif isinstance(state, _Connected):
-                state = _Lost(now, _NANNY_GRACE_S if state.has_nanny else _GRACE_S)
+                restart_s = max(_NANNY_GRACE_S, _NANNY_STARTS * self._slowest_start_s)
+                state = _Lost(now, restart_s if state.has_nanny else _GRACE_S)
             elif isinstance(state, _Starting) and pod["state"] == "running":
                 state.running_since = state.running_since or now
             self._pods[name] = state
@@ -69,6 +76,19 @@ class Connections:
         for state in self._pods.values():
             if isinstance(state, _Starting):
                 state.is_usual = False
+
+    def note_new_set_up(self, now: float) -> None:
+        """Workers have more to do as they start, so earlier starts say nothing of the next."""
+        self.discount_starts()
+        self._patience_s = math.inf
+        for state in self._pods.values():
+            if isinstance(state, _Lost):
+                state.since = now
+
+    def slowest_s(self, now: float) -> float:
+        """The longest that a pod has been starting with nothing to hold it up."""
+        usual = (s for s in self._pods.values() if isinstance(s, _Starting) and s.is_usual)
+        return max((now - s.asked_at for s in usual if s.asked_at is not None), default=0)
 
     def ages_s(self, now: float) -> list[float]:
         """Of the pods whose worker is still to come."""
@@ -81,14 +101,14 @@ class Connections:
     def never_connected(self, silent: Collection[str]) -> list[str]:
         return [pod for pod in silent if isinstance(self._pods.get(pod), _Starting)]
 
-    def overdue(self, silent: Collection[str], start_s: float | None, now: float) -> list[str]:
+    def overdue(self, silent: Collection[str], now: float) -> list[str]:
         """Until some pod has connected, a silent one may be slow, or no worse than the next."""
 
         def is_overdue(state: _Starting | _Connected | _Lost | None) -> bool:
             if isinstance(state, _Lost):
                 return now - state.since > state.grace_s
-            if isinstance(state, _Starting) and state.running_since and start_s:
-                return now - state.running_since > max(_SILENT_S, _SILENT_STARTS * start_s)
+            if isinstance(state, _Starting) and state.running_since:
+                return now - state.running_since > self._patience_s
             return False
 
         return [pod for pod in silent if is_overdue(self._pods.get(pod))]

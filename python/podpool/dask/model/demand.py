@@ -4,16 +4,16 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from .durations import Durations
-from .forecast import Threads, left_after, threads_worth
+from .forecast import Threads, left_after, price_of, threads_worth
+from .untried import threads_for_untried
 from .work import Estimate, Stage
 
 # Until a start was measured, a guess at work starts as many pods as Dask would.
 _PRICE_BEFORE_FIRST_START_S = 5.0
-_PRICE_PER_ROOT_S = 2.0
 _WAVES = 8
 # Dask's own thresholds: more memory is needed at the first, and can be spared up to the second.
 _MEMORY_FULL = 0.6
@@ -28,6 +28,7 @@ class Supply:
     pods: int = 0  # This pool's that can work now.
     arrivals_s: Sequence[float] = ()  # When each of its starting pods is due.
     start_s: float | None = None  # How long its pods take from the request to their first task.
+    slowest_s: float = 0  # For how long a pod has been starting.
     others: int = 0  # Threads elsewhere that can work now.
     others_to_come: int = 0  # Threads that other pools would add before this one is asked.
 
@@ -40,11 +41,18 @@ class Demand:
     usable: float = 0  # Those that would have a use, if they were here now.
     steady: float = 0  # Those that would pay, if work like this kept coming.
     lasts_s: float = 0  # How long the work will take at the least.
+    holds_results: bool = False
 
     def within(self, most: int) -> "Demand":
-        return Demand(
-            min(self.needed, most), min(self.usable, most), min(self.steady, most), self.lasts_s
+        return replace(
+            self,
+            needed=min(self.needed, most),
+            usable=min(self.usable, most),
+            steady=min(self.steady, most),
         )
+
+    def at_least(self, pods: float) -> "Demand":
+        return replace(self, needed=max(self.needed, pods), usable=max(self.usable, pods))
 
     def __add__(self, other: "Demand") -> "Demand":
         return Demand(
@@ -66,18 +74,32 @@ def demand_of(
     def pods_to_end_within(seconds: float) -> float:
         return _own_pods(threads_worth([sure.running + sure.ready], lambda _: seconds, 0), supply)
 
-    if target_duration_s or not supply.start_s:
-        pods = pods_to_end_within(target_duration_s or _PRICE_BEFORE_FIRST_START_S)
+    def pods_for_untried(head_start_s: float) -> float:
+        threads = threads_for_untried(stages, durations, supply.per_pod, stakes_s, head_start_s)
+        return _own_pods(threads, supply)
+
+    if target_duration_s:
+        pods = pods_to_end_within(target_duration_s)
+        return Demand(pods, pods, pods)
+    # A start that is late is likely to be as late again.
+    usual_s = supply.start_s or _PRICE_BEFORE_FIRST_START_S
+    stakes_s = max(usual_s, 2 * supply.slowest_s - usual_s)
+    if not supply.start_s:
+        pods = pods_to_end_within(_PRICE_BEFORE_FIRST_START_S)
+        pods = max(pods, pods_for_untried(stakes_s) if stakes_s > usual_s else 0)
         return Demand(pods, pods, pods)
     optimistic = durations.estimate(stages, supply.per_pod, optimistic=True)
     # A pod that would idle for longer than a start goes, and is asked for again in time.
     threads = threads_worth(
-        [optimistic.running + optimistic.ready, *optimistic.later], _price, supply.start_s
+        [optimistic.running + optimistic.ready, *optimistic.later], price_of, supply.start_s
     )
     usable = max(0, threads - supply.others) / supply.per_pod
     needed = _pods_worth_starting(sure, supply, supply.start_s) or min(usable, supply.pods)
-    lasts_s = max((batch.seconds for batch in sure.running), default=0)
-    return Demand(needed, usable, pods_to_end_within(_price(supply.start_s)), lasts_s)
+    can_try_now = supply.pods or supply.others
+    needed = max(needed, pods_for_untried(0 if can_try_now else stakes_s))
+    usable = max(usable, pods_for_untried(stakes_s))
+    lasts_s = max((durations.least_s(stage) for stage in stages if stage.running), default=0)
+    return Demand(needed, usable, pods_to_end_within(price_of(supply.start_s)), lasts_s)
 
 
 def _pods_worth_starting(estimate: Estimate, supply: Supply, start_s: float) -> float | None:
@@ -92,7 +114,7 @@ def _pods_worth_starting(estimate: Estimate, supply: Supply, start_s: float) -> 
     pods, wanted = supply.pods, None
     for delay_s, count in (*sorted(waves.items()), (start_s, sys.maxsize)):
         left = left_after(delay_s, estimate, threads)
-        price = partial(_price, delay_s=delay_s)
+        price = partial(price_of, delay_s=delay_s)
         worth = _own_pods(threads_worth(left, price, start_s / 4), supply)
         if worth <= pods:
             break
@@ -102,15 +124,8 @@ def _pods_worth_starting(estimate: Estimate, supply: Supply, start_s: float) -> 
     return wanted
 
 
-def _own_pods(threads: int, supply: Supply) -> float:
+def _own_pods(threads: float, supply: Supply) -> float:
     return max(0, threads - supply.others - supply.others_to_come) / supply.per_pod
-
-
-def _price(idle_s: float, delay_s: float = 0) -> float:
-    """The work that makes up for a thread's wait. It grows more slowly than the wait, so that slow
-    starts make for fewer pods, and yet the work ends soon after they arrive.
-    """
-    return _PRICE_PER_ROOT_S * math.sqrt(delay_s + idle_s)
 
 
 def pods_for_memory(held: int, per_pod: int, pods: int, elsewhere: int) -> int:

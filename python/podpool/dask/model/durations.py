@@ -17,6 +17,9 @@ _KINDS_FOR_A_GUESS = 9
 _TRIVIAL_S = 0.2
 _BET_PODS_PER_S = 32
 _LONG_S = 600.0
+# Dask's guess at a new kind suits a wait of this long. Durations spread so widely that at twice the
+# stakes, one four times as long is worth providing for.
+_GUESS_SUITS_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class _Record:
     total_s: float = 0
     mean_s: float = 0
     weight: int = 0  # How many tasks the mean stands for.
+    may_be_stale: bool = False
 
 
 class Durations:
@@ -33,11 +37,13 @@ class Durations:
     def __init__(self, guess_s: float) -> None:
         self._guess_s = guess_s
         self._records: dict[str, _Record] = {}
+        self._news: dict[str, float] = {}
 
     def note(self, kind: str, finished: int, total_s: float) -> None:
         """Takes running totals. Recent tasks weigh most."""
         old = self._records.get(kind, _Record())
-        if finished < old.finished:  # A restart has cleared the totals.
+        # What was assumed counts no more, and a restart has cleared the totals.
+        if finished < old.finished or not old.finished:
             old = _Record()
         if (fresh := finished - old.finished) <= 0:
             return
@@ -46,11 +52,22 @@ class Durations:
         self._records.pop(kind, None)
         self._records[kind] = _Record(finished, total_s, mean_s, min(weight, _TASKS_REMEMBERED))
         if len(self._records) > _KINDS_REMEMBERED:
-            del self._records[next(iter(self._records))]
+            self._news.pop(oldest := next(iter(self._records)), None)
+            del self._records[oldest]
+        self._news[kind] = total_s / finished
 
     def assume(self, kind: str, seconds: float) -> None:
         """Holds until the first of the kind has finished."""
         self._records.setdefault(kind, _Record(mean_s=seconds, weight=1))
+
+    def recall(self, kind: str, seconds: float) -> None:
+        """Like `assume`, for what an earlier run measured."""
+        self._records.setdefault(kind, _Record(mean_s=seconds, weight=1, may_be_stale=True))
+
+    def take_news(self) -> dict[str, float]:
+        """The mean of each kind of which more tasks have finished."""
+        news, self._news = self._news, {}
+        return news
 
     def forget_outgrown(self, stages: Sequence[Stage]) -> None:
         """The same function may be given far more to do. A lone straggler is no sign of that."""
@@ -92,6 +109,24 @@ class Durations:
             ready,
             [later[depth] for depth in sorted(later)],
         )
+
+    def untried_s(self, stage: Stage, width: int, lost_s: float) -> float:
+        """What to provide for, if too little costs a wait of `lost_s`. 0 once a task has run."""
+        if record := self._records.get(stage.kind):
+            # A memory of quick tasks never leaves the work fewer pods than Dask would give it.
+            return self._guess_s * width * record.may_be_stale
+        if stage.running:
+            return 0
+        return self._guess_s * width * max(1, lost_s / _GUESS_SUITS_S) ** 2
+
+    def least_s(self, stage: Stage) -> float:
+        """How long a stage takes from now, with a thread for each task."""
+        seconds = self._measured(stage.kind)
+        if seconds is None:
+            return max(stage.running, default=0)
+        if stage.running and not stage.ready:
+            return max(_remaining(each, seconds) for each in stage.running)
+        return seconds
 
     def _measured(self, kind: str) -> float | None:
         record = self._records.get(kind)

@@ -12,6 +12,14 @@ Threads = tuple[float, int]
 
 # Short tasks are played in runs of about this part of the time, to bound the steps.
 _RESOLUTION = 0.05
+_PRICE_PER_ROOT_S = 2.0
+
+
+def price_of(idle_s: float, delay_s: float = 0) -> float:
+    """The work that makes up for a thread's wait. It grows more slowly than the wait, so that slow
+    starts make for fewer pods, and yet the work ends soon after they arrive.
+    """
+    return _PRICE_PER_ROOT_S * math.sqrt(delay_s + idle_s)
 
 
 def left_after(delay_s: float, estimate: Estimate, threads: Iterable[Threads]) -> list[Phase]:

@@ -5,7 +5,9 @@ from collections import deque
 _PAUSES_REMEMBERED = 12
 # Long enough for a script to send its next step, and a small part of what a start costs.
 _SHORTEST_S = 1.0
-_SHORTEST_PER_START = 0.05
+_SHORTEST_PER_START = 0.1
+# Whoever keeps results in memory has more to do with them.
+_SHORTEST_PER_START_WITH_RESULTS = 0.6
 # Giving up a pod that is then needed costs a start, and a user's wait on top.
 _REGRET_S = 6.0
 # How likely it is that the work never returns, as a number of pauses.
@@ -35,10 +37,11 @@ class IdlePeriods:
     def peak(self, since: float) -> int:
         return next((pods for pods, until in self._peaks if until >= since), 0)
 
-    def worth_keeping(self, start_s: float, ahead_s: float, now: float) -> int:
+    def worth_keeping(self, start_s: float, ahead_s: float, now: float, has_results: bool) -> int:
         """How many pods are likely to be of use soon, if the pause begins `ahead_s` from now."""
         regret_s = start_s + _REGRET_S
-        least_s = max(_SHORTEST_S, _SHORTEST_PER_START * start_s)
+        part = _SHORTEST_PER_START_WITH_RESULTS if has_results else _SHORTEST_PER_START
+        least_s = max(_SHORTEST_S, part * start_s)
 
         def cost(wait_s: float) -> float:
             each = (

@@ -68,7 +68,12 @@ class Sizer:
             self._submitted_at = None
         # Someone who waits for one piece of work before the next prolongs the pause by its rest.
         ahead_s = 0 if self._overlaps else max(0, demand.lasts_s - _RAGGED_END_S)
-        kept = min(pods, self._idle_periods.worth_keeping(start_s, ahead_s, now))
+        nearly_here = sum(age_s > start_s / 2 for age_s in ages_s)
+        # Any work holds results while it runs. Only those from before it tell of more to come.
+        follows_a_pause = self._rounds > 0 and not self._overlaps
+        has_results = demand.holds_results and (follows_a_pause or not demand.usable)
+        worth = self._idle_periods.worth_keeping(start_s, ahead_s, now, has_results)
+        kept = min(pods + nearly_here * bool(demand.usable), worth)
         kept = max(kept, min(pods, 1, self._idle_periods.peak(now - _LAST_POD_WAITS_S)))
         self._is_working = demand.usable > 0
 

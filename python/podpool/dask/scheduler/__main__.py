@@ -11,7 +11,7 @@ from distributed.comm.addressing import unparse_host_port
 
 from ...endpoint import Endpoint, variable
 from ..lifetime import spare_workers_after_a_stall
-from ..privacy import dashboard_path, security_from
+from ..privacy import dashboard_path, dashboard_without_tls, security_from
 from ..settings import ttl_seconds
 from .hosted_plugin import HostedPlugin
 from .private_dashboard import UnderPath
@@ -48,4 +48,5 @@ if __name__ == "__main__":
     os.environ.setdefault("HOME", "/")  # Bokeh needs one, and the image may not know this user.
     # Nothing of it can be saved, and only a scheduler that was closed exits with 0.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
-    asyncio.run(run())
+    with dashboard_without_tls():
+        asyncio.run(run())

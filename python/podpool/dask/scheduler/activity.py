@@ -8,6 +8,7 @@ from typing import Any
 from distributed import Scheduler
 
 from ...shapes import PoolStatus
+from . import internals
 
 # The daemon stores each change of `working`, so short pauses are not told.
 _LONGEST_UNTOLD_PAUSE_S = 10
@@ -38,7 +39,7 @@ class Activity:
     @property
     def events(self) -> int:
         """Rises with work that is over before anyone looks."""
-        return self.arrivals + self._calls + self._scheduler.transition_counter
+        return self.arrivals + self._calls + internals.transitions(self._scheduler)
 
     @property
     def is_busy(self) -> bool:
@@ -46,11 +47,21 @@ class Activity:
         scheduler = self._scheduler
         return bool(
             self._calls_open
-            or scheduler.queued
-            or scheduler.unrunnable
-            or getattr(scheduler, "_active_graph_updates", 0)
+            or internals.has_unplaced_work(scheduler)
             or any(worker.processing or worker.actors for worker in scheduler.workers.values())
         )
+
+
+class PlainActivity(Activity):
+    """For a Dask whose internals have changed. Results that are held count as work."""
+
+    @property
+    def events(self) -> int:
+        return self.arrivals
+
+    @property
+    def is_busy(self) -> bool:
+        return self._scheduler.adaptive_target() > 0
 
 
 class Told:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from distributed import Scheduler
-from distributed.active_memory_manager import RetireWorker
 from distributed.core import Status
 from distributed.scheduler import WorkerState
 
-_STIMULUS = "podpool-drain"
+from . import internals
+
 # A worker with no nanny hangs for good if SIGTERM comes while it is closing. So it learns that it
 # was dropped only after this long, by when its pod's SIGTERM has nearly always ended it.
 _SIGTERM_FIRST_S = 1.5
@@ -25,12 +25,12 @@ class Cordons:
 
     def cordon(self, worker: WorkerState) -> None:
         self._cordoned.add(worker.address)
-        self._scheduler.handle_worker_status_change(Status.closing_gracefully, worker, _STIMULUS)
+        internals.regard_as(self._scheduler, worker, Status.closing_gracefully)
 
     def stop(self, worker: WorkerState) -> None:
         """It does not even start the tasks that it was sent."""
         self.cordon(worker)
-        self._tell(worker, Status.closing_gracefully)
+        internals.tell_status(self._scheduler, worker, Status.closing_gracefully)
 
     async def move_results(self, workers: Collection[WorkerState]) -> bool:
         """Of those that are still cordoned. False if some results have nowhere to go."""
@@ -42,10 +42,10 @@ class Cordons:
         if worker.address not in self._cordoned:
             return
         self._cordoned.remove(worker.address)
-        self._stop_moving_results(worker)
+        internals.stop_moving_results(self._scheduler, worker)
         # The worker reports its new status back. One that is short of memory pauses again.
-        self._tell(worker, Status.running)
-        self._scheduler.handle_worker_status_change(Status.running, worker, _STIMULUS)
+        internals.tell_status(self._scheduler, worker, Status.running)
+        internals.regard_as(self._scheduler, worker, Status.running)
 
     async def drop(self, worker: WorkerState) -> None:
         """At once, so that no shuffle counts on it, and because a hung one would linger."""
@@ -53,9 +53,7 @@ class Cordons:
         self._dropped_at = {
             address: at for address, at in self._dropped_at.items() if now - at < _SIGTERM_FIRST_S
         } | {worker.address: now}
-        await self._scheduler.remove_worker(
-            worker.address, expected=True, close=False, stimulus_id=_STIMULUS
-        )
+        await internals.remove_silently(self._scheduler, worker)
 
     async def let_sigterm_come_first(self, workers: Collection[WorkerState]) -> None:
         """Before the scheduler closes them itself, once their pods were given back."""
@@ -75,14 +73,3 @@ class Cordons:
         if dropped_at is None or time.monotonic() - dropped_at > _SIGTERM_FIRST_S:
             return handler(*comm, **beat)
         return {"status": "OK", "time": time.time(), "heartbeat-interval": _HEARTBEAT_S}
-
-    def _stop_moving_results(self, worker: WorkerState) -> None:
-        """Dask's policy outlives `retire_workers`, and would go on to move every new result."""
-        if manager := self._scheduler.extensions.get("amm"):
-            for policy in list(manager.policies):
-                if isinstance(policy, RetireWorker) and policy.address == worker.address:
-                    manager.policies.remove(policy)
-
-    def _tell(self, worker: WorkerState, status: Status) -> None:
-        message = {"op": "worker-status-change", "status": status.name, "stimulus_id": _STIMULUS}
-        self._scheduler.worker_send(worker.address, message)

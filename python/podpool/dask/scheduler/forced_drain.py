@@ -67,7 +67,7 @@ class ForcedDrain:
         return self._runs_nothing(workers)
 
     def _is_lost(self, workers: Collection[WorkerState]) -> bool:
-        return self._members.is_deleted(self._pod) and self._shared.last_snapshot.frozen.issuperset(
+        return self._members.is_deleted(self._pod) and self._shared.last_snapshot.silent.issuperset(
             workers
         )
 

@@ -13,7 +13,7 @@ from ...client import Client
 from ...endings import require_alive
 from ...endpoint import Endpoint
 from ...errors import PodPoolError, Refused
-from ...shapes import Holder, PoolStatus, TemplateOffer, Worker
+from ...shapes import Holder, PoolStatus, TemplateOffer, Timings, Worker
 from ..call_thread import CallThread
 
 T = TypeVar("T")
@@ -61,6 +61,12 @@ class Hold:
 
     async def offer(self) -> TemplateOffer:
         return await self._call(self._client.offer)
+
+    async def timings(self) -> Timings:
+        return await self._call(self._client.timings)
+
+    async def note_timings(self, starts: list[float], tasks: dict[str, float]) -> None:
+        await self._call(lambda: self._client.note_timings(starts, tasks))
 
     async def set_goal(self, minimum: int, maximum: int | None) -> PoolStatus:
         return await self._call(lambda: self._client.set_goal(minimum, maximum))

@@ -31,6 +31,7 @@ class HostedPlugin(PoolPlugin):
         """Otherwise the goal would replace the workers as they close."""
         status = self._scaler.status
         if status and status["profile"]:
+            await self._scaler.save_timings()
             with suppress(PodPoolError):
                 await self._scaler.hold.end_pool()
         await super().before_close()

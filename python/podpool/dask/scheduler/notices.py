@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from ...shapes import PoolStatus
 from ..model.offer import Needs
+from ..model.work import Stage
 
 ORDINARY_DELAYS = ("Starting", "Paced")
 _SILENCE_WORTH_TELLING_S = 60
@@ -33,7 +34,7 @@ def scheduler_notices(status: PoolStatus) -> dict[str, str]:
 def silence_notice(pods: Collection[str]) -> str:
     return (
         f"{len(pods)} running pods, such as {min(pods)}, have no worker connected; "
-        "check the scheduler address in the pool's template"
+        "unless they are being set up, check the scheduler address in the pool's template"
     )
 
 
@@ -47,6 +48,22 @@ def unmet_notices(unmet: Mapping[Needs, int]) -> dict[str, str]:
 
 def missed_notice(workers: Collection[str]) -> str:
     return f"tasks are bound to {min(workers)}, where there is no worker to run them"
+
+
+def changed_dask_notice(parts: Collection[str]) -> str:
+    return (
+        f"this Dask has changed {min(parts)}, so the pool follows Dask's own target; "
+        "upgrade podpool to have its model again"
+    )
+
+
+def joblib_notices(stages: Collection[Stage]) -> dict[str, str]:
+    if not any("joblib_probe_task" in stage.kind for stage in stages):
+        return {}
+    return {
+        "joblib": "joblib plans for the threads that there are now, and with only one it runs "
+        "every job in the client; first call podpool.dask.register_joblib_backend()"
+    }
 
 
 def replaced_notice(pods: Collection[str]) -> str:

@@ -14,10 +14,11 @@ from distributed.scheduler import WorkerState
 from ...endpoint import Endpoint
 from ...errors import PodPoolError, Refused, Unavailable
 from ..goal import Bounds, Goal, Inherit
-from ..model.offer import Offer, Resources
-from ..protocol import Report, plugin_name, report_handler
+from ..model.offer import PLAIN, Offer, Resources
+from ..protocol import MOST_THREADS, Report, plugin_name, report_handler
 from . import notices
 from .hold import REQUEST_TIMEOUT_S, HeldByAnother, Hold
+from .plain_scaler import PlainScaler
 from .scaler import Scaler
 from .shared_plugin import SharedPlugin
 from .versions import VersionNotice
@@ -65,7 +66,7 @@ class PoolPlugin(SchedulerPlugin):
         self._next_pass_done = asyncio.Event()
         self._shared = SharedPlugin.join(scheduler, self._pool, self)
         hold = Hold(self._endpoint, self._pool, self._ttl_s)
-        self._scaler = Scaler(
+        self._scaler = (PlainScaler if self._shared.changed_parts else Scaler)(
             scheduler, self._shared, hold, self._resources, self._ttl_s, self.wake, self._next_pass
         )
         self._versions = VersionNotice(self._shared.misfits, self._scaler.members)
@@ -93,7 +94,13 @@ class PoolPlugin(SchedulerPlugin):
         self._woken.set()
 
     def on_round(self) -> None:
-        self._scaler.sizer.note_round(time.monotonic())
+        self._scaler.model.sizer.note_round(time.monotonic())
+
+    def on_new_set_up(self) -> None:
+        self._scaler.model.connections.note_new_set_up(time.monotonic())
+
+    def recall(self, kind: str) -> float | None:
+        return self._scaler.memory.recall(kind)
 
     def on_workers_changed(self) -> None:
         self._scaler.workers_changed()
@@ -128,6 +135,7 @@ class PoolPlugin(SchedulerPlugin):
         return set(chain.from_iterable(self._scaler.members.pods.values()))
 
     async def _release_pods(self) -> None:
+        await self._scaler.save_timings()
         deadline = time.monotonic() + _RELEASE_PATIENCE_S
         while time.monotonic() < deadline:
             with suppress(Unavailable):
@@ -228,6 +236,7 @@ class PoolPlugin(SchedulerPlugin):
                 logger.exception("Scaling pool %s failed, and will be tried again", self._pool)
             self._error = Unavailable(repr(error))
 
+        self._scheduler.set_metadata([MOST_THREADS, self._pool], self._most_threads())
         silent = self._announcer.long_silent(self._scaler.never_connected(), now)
         for kind, text in self._announcer.due(self._notices(silent), now).items():
             self._say(logging.ERROR if kind == "refused" else logging.WARNING, text)
@@ -237,6 +246,12 @@ class PoolPlugin(SchedulerPlugin):
             await self._scaler.observe(now)
         elif replaced := await self._scaler.step(self._goal, now):
             self._say(logging.WARNING, notices.replaced_notice(replaced))
+
+    def _most_threads(self) -> int:
+        status, goal = self._scaler.status, self._goal
+        if not (status and isinstance(goal, Bounds) and goal.adapts and self.offer):
+            return 0
+        return min(status["max"], goal.clamp(status["max"])) * self.offer.slots(PLAIN)
 
     def _say(self, level: int, text: str) -> None:
         message = f"podpool pool {self._pool}: {text}"
@@ -259,6 +274,9 @@ class PoolPlugin(SchedulerPlugin):
             | self._shared.last_snapshot.missed_hosts
         ):
             found["missed"] = notices.missed_notice(missed)
+        if self._shared.changed_parts:
+            found["dask"] = notices.changed_dask_notice(self._shared.changed_parts)
+        found |= notices.joblib_notices(self._shared.last_snapshot.stages.get(PLAIN, []))
         return self._versions.current() | found | notices.unmet_notices(self._scaler.unmet)
 
 

@@ -27,7 +27,9 @@ class PoolDemand:
         self._offer = self._offers.setdefault(pool, shared.pools[pool].offer or Offer())
         self._own = shared.pools[pool].workers()
         self._outside = set(scheduler.workers.values()) - snapshot.unable - self._own
+        self.threads_per_pod = self._offer.slots(PLAIN)
         self.takes_plain_work = pool in pools_for(PLAIN, self._offers)
+        self.plain_stages = snapshot.stages.get(PLAIN, []) if self.takes_plain_work else []
 
     def occupies(self, pod: Sequence[WorkerState]) -> bool:
         """Plain tasks that Dask gave to a special pod are no reason to keep it."""
@@ -37,28 +39,24 @@ class PoolDemand:
                     return True
         return False
 
-    def demand(
-        self, pods: int, arrivals_s: Sequence[float], start_s: float | None, target_s: float | None
-    ) -> Demand:
+    def demand(self, own: Supply, target_s: float | None) -> Demand:
         total = Demand()
         for asked, stages in self._snapshot.stages.items():
             needs = PLAIN if asked.optional and self._is_unmet(asked) else asked
             if self._pool in pools_for(needs, self._offers):
                 before = self._before(needs)
-                supply = Supply(
-                    self._offer.slots(needs),
-                    pods,
-                    arrivals_s,
-                    start_s,
-                    self._slots_elsewhere(asked, needs, before),
-                    sum(
+                supply = replace(
+                    own,
+                    per_pod=self._offer.slots(needs),
+                    others=self._slots_elsewhere(asked, needs, before),
+                    others_to_come=sum(
                         (self._shared.pools[p].room or 0) * self._offers[p].slots(needs)
                         for p in before
                     ),
                 )
                 total += demand_of(stages, self._shared.durations, supply, target_s)
-        awaited = self._pods_awaited()
-        return replace(total, needed=max(total.needed, awaited), usable=max(total.usable, awaited))
+        has_results = self.takes_plain_work and any(worker.has_what for worker in self._own)
+        return replace(total.at_least(self._pods_awaited()), holds_results=has_results)
 
     def pods_for_results(self, pods: int) -> int:
         """A special pool neither grows for results nor is counted on to hold them."""

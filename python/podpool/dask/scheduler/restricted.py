@@ -3,13 +3,14 @@ group alone.
 """
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from distributed.scheduler import TaskGroup, TaskState, TaskStateState
+from distributed.scheduler import TaskGroup, TaskState
 
 from ..model.offer import PLAIN, Needs
 
-UNFINISHED: tuple[TaskStateState, ...] = ("waiting", "no-worker", "queued", "processing")
+_Unfinished = Literal["waiting", "no-worker", "queued", "processing"]
+UNFINISHED: tuple[_Unfinished, ...] = get_args(_Unfinished)
 
 
 class Place(NamedTuple):
@@ -17,7 +18,7 @@ class Place(NamedTuple):
     hosts: frozenset[str]
 
 
-_Sort = tuple[TaskGroup, Needs, Place | None, TaskStateState]
+_Sort = tuple[TaskGroup, Needs, Place | None, str]
 
 
 def needs_of(task: TaskState) -> Needs:

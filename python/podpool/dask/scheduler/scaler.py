@@ -7,23 +7,24 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from distributed import Scheduler
+from distributed.scheduler import WorkerState
 
 from ...endings import ended_status
 from ...errors import Refused
 from ...shapes import Leaver, PoolStatus
 from ..goal import Bounds, Goal, Inherit
-from ..model.connections import Connections
-from ..model.demand import Demand
 from ..model.offer import Needs, Offer, Resources
-from ..model.sizer import RecentPeak, Sizer
+from ..model.sizer import RecentPeak
 from ..settings import offer_of
 from .activity import Told
 from .drain import Drains
 from .hold import Hold
 from .members import Members
+from .memory import Memory
 from .notices import ORDINARY_DELAYS
 from .policy import choose_leavers
 from .pool_demand import PoolDemand
+from .pool_model import PoolModel
 from .shared_plugin import SharedPlugin
 from .snapshot import Snapshot
 
@@ -37,6 +38,8 @@ _INHERITED_WAIT_S = 60.0
 _FOUND_WAIT_S = 3.0
 # A special pod that is kept this long for its results alone has a plain one take them.
 _STORES_RESULTS_S = 10.0
+# The wait for a new node is most of a slow start.
+_PARTS_OF_A_START = (*ORDINARY_DELAYS, "Unschedulable")
 
 
 class Scaler:
@@ -53,7 +56,8 @@ class Scaler:
         next_pass: Callable[[], Awaitable[None]],
     ) -> None:
         self.members = Members(scheduler)
-        self.sizer = Sizer()
+        self.memory = Memory(hold)
+        self.model = PoolModel(self.memory)
         self.status: PoolStatus | None = None
         self.offer: Offer | None = None
         self.unmet: dict[Needs, int] = {}
@@ -66,7 +70,7 @@ class Scaler:
         self._wake = wake
         self._next_pass = next_pass
         self._template_offer: Offer | None = None
-        self._connections = Connections()
+        self._connections = self.model.connections
         self._drains = Drains(scheduler, shared, self.members, self._report_soon, self._ask_daemon)
         self._peak = RecentPeak()
         self._is_special = False
@@ -115,10 +119,17 @@ class Scaler:
         self._cancel_drains(kept)  # The share may just have grown.
         self._drain_leavers(kept, now)
         self._start_drains(kept, snapshot, now)
-        overdue = self._connections.overdue(self.members.silent_pods(), self.sizer.start_s, now)
+        silent = [] if self._shared.needs_every_worker else self.members.silent_pods()
+        overdue = self._connections.overdue(silent, now)
         if pods := self._drains.begin_retiring() + overdue:
             await self._retire(pods, self._within_limits(wanted))
+        self.memory.note(figures=self._shared.durations.take_news())
+        await self.memory.save_if_due(now)
         return overdue
+
+    async def save_timings(self) -> None:
+        self.memory.note(figures=self._shared.durations.take_news())
+        await self.memory.save()
 
     def close(self) -> None:
         self._drains.stop()
@@ -186,26 +197,16 @@ class Scaler:
             return self._inherited
         staying = [self.members.pods[pod] for pod in self.staying()]
         able = sum(1 for workers in staying if not snapshot.unable.issuperset(workers))
-        ages_s = self._connections.ages_s(now)
-        if goal.adapts:
-            arrivals_s = self.sizer.arrivals_s(ages_s)
-            demand = pool_demand.demand(
-                able, arrivals_s, self.sizer.start_s, goal.target_duration_s
-            )
-            demand = demand.within(self._within_limits(goal.clamp(sys.maxsize)))
-        else:
-            demand = Demand(goal.minimum, goal.minimum)
-        pods = self.sizer.target(demand, able, ages_s, now)
-        if goal.shrink_delay_s is not None:
-            pods = math.ceil(demand.needed)
-        if demand.needed:
+        most = self._within_limits(goal.clamp(sys.maxsize))
+        pods, is_needed = self.model.pods(goal, pool_demand, able, most, now)
+        if is_needed:
             # Pods that are paused or frozen keep their places, and do nothing.
-            pods += len(staying) - able
-        if demand.needed and able:
+            pods += max(0, sum(map(self._is_set_up, staying)) - able)
+        if is_needed and able:
             self._found = 0
         pods = max(
             pods,
-            self.status["target"] if self._shared.is_restarting and self.status else 0,
+            self.status["target"] if self._shared.needs_every_worker and self.status else 0,
             self._found if now < self._found_until else 0,
             pool_demand.pods_for_results(len(staying)),
             sum(map(pool_demand.occupies, staying)),
@@ -216,6 +217,8 @@ class Scaler:
         if now >= self._offer_at:
             self._adopt(offer_of(await self.hold.offer()))
             self._offer_at = now + _LIST_EVERY_S
+        if start_s := await self.memory.load(now):
+            self.model.sizer.note_start(start_s)
         if now < self._list_at:
             return
         # Set first: a worker that arrives during the request must cause another.
@@ -225,14 +228,20 @@ class Scaler:
         except Exception:
             self._list_at = -math.inf
             raise
-        nannies = {pod: bool(workers[0].nanny) for pod, workers in self.members.pods.items()}
-        listing = self.members.listing
-        for seconds in self._connections.update(listing, nannies, self._unlisted_since, now):
-            self.sizer.note_start(seconds)
-        for pod in self.members.deleted_pods():
-            self._drains.force(pod)
+        self._note_listing(now)
         if (seen := self.members.offer()) and self.offer:
             self.offer = replace(seen, processes=max(seen.processes, self.offer.processes))
+
+    def _note_listing(self, now: float) -> None:
+        pods, listing = self.members.pods, self.members.listing
+        nannies = {pod: bool(each[0].nanny) for pod, each in pods.items() if self._is_set_up(each)}
+        starts = self._connections.update(listing, nannies, self._unlisted_since, now)
+        self.model.note_starts(starts)
+        for pod in self.members.deleted_pods():
+            self._drains.force(pod)
+
+    def _is_set_up(self, pod: list[WorkerState]) -> bool:
+        return any(worker.address not in self._shared.set_up.new_workers for worker in pod)
 
     def _adopt(self, offer: Offer) -> None:
         """What workers have shown holds until the template changes."""
@@ -254,7 +263,7 @@ class Scaler:
         self._set_status(status)
         if status["target"] > before["target"] or self._list_at > now:
             self._unlisted_since = now
-        if any(entry["reason"] not in ORDINARY_DELAYS for entry in status["shortfall"]):
+        if any(entry["reason"] not in _PARTS_OF_A_START for entry in status["shortfall"]):
             self._connections.discount_starts()
         self._reported = (target, busy)
         self._report_at = now + self.report_every_s
@@ -306,7 +315,7 @@ class Scaler:
 
     def _start_drains(self, target: int, snapshot: Snapshot, now: float) -> None:
         staying = self.staying()
-        if len(staying) <= target or self._shared.is_restarting:
+        if len(staying) <= target or self._shared.needs_every_worker:
             self._surplus_since = math.inf
             return
         self._surplus_since = min(self._surplus_since, now)

@@ -5,22 +5,27 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from functools import partial, update_wrapper
+from functools import partial
 from typing import Any, Protocol
 
+import dask.config
 from dask.typing import Key
+from dask.utils import parse_timedelta
 from distributed import Scheduler, SchedulerPlugin
 from distributed.scheduler import WorkerState
 
 from ..model.durations import Durations
 from ..model.offer import Offer
-from .activity import Activity
+from . import internals
+from .activity import Activity, PlainActivity
 from .cordons import Cordons
 from .restricted import Restricted
+from .set_up import SetUp
 from .snapshot import Snapshot, take_snapshot
 from .versions import Misfits
 
 _NAME = "podpool.shared"
+_GUESS_SETTING, _DASKS_GUESS = "distributed.scheduler.unknown-task-duration", "500ms"
 # A costly snapshot is used again, so that taking them is a small part of the scheduler's time.
 _REUSE_PER_COST = 200
 _LONGEST_REUSE_S = 2.0
@@ -31,6 +36,8 @@ _BLOCKED_S = 5
 _WAIT_LASTS_S = 1.0
 _NEW_S = 1.0
 _FEW_WORKERS = 50
+_PLUGIN_CALLS = ("register_worker_plugin", "register_nanny_plugin", "register_scheduler_plugin")
+_RESTART_CALLS = ("restart", "restart_workers")
 
 
 class Pool(Protocol):
@@ -39,7 +46,9 @@ class Pool(Protocol):
     def wake(self) -> None: ...
     def on_round(self) -> None: ...
     def on_workers_changed(self) -> None: ...
+    def on_new_set_up(self) -> None: ...
     async def admit_workers(self) -> None: ...
+    def recall(self, kind: str) -> float | None: ...
 
     @property
     def offer(self) -> Offer | None:
@@ -58,35 +67,29 @@ class Pool(Protocol):
 class SharedPlugin(SchedulerPlugin):
     def __init__(self, scheduler: Scheduler) -> None:
         self.pools: dict[str, Pool] = {}
-        self.activity = Activity(scheduler)
+        self.changed_parts = internals.changed_parts(scheduler)
+        self.activity = (PlainActivity if self.changed_parts else Activity)(scheduler)
         self.cordons = Cordons(scheduler)
-        self.durations = Durations(scheduler.UNKNOWN_TASK_DURATION)
+        self.durations = Durations(parse_timedelta(dask.config.get(_GUESS_SETTING, _DASKS_GUESS)))
+        self.set_up = SetUp(scheduler, self._note_workers_changed)
         self.misfits = Misfits(self._wake_pools)
         self._scheduler = scheduler
         self._restricted = Restricted()
-        for task in scheduler.tasks.values():
-            self._restricted.note(task)
         self.last_snapshot = Snapshot()
         self._snapshot_until = self._asked_at = self._listening_since = -math.inf
         self._pools_are_awake = self._some_task_finished = False
         self._waits: dict[int, float] = {}
         self._new_workers: dict[str, float] = {}
         self._calls_open: Counter[str] = Counter()
-        self._replaced: list[tuple[dict[str, Any], str, Any]] = []
+        self._hooks = internals.Hooks(scheduler)
 
     @classmethod
     def join(cls, scheduler: Scheduler, name: str, pool: Pool) -> "SharedPlugin":
         shared = scheduler.plugins.get(_NAME)
         if not isinstance(shared, SharedPlugin):
             shared = SharedPlugin(scheduler)
-            for call in ("scatter", "restart", "restart_workers"):
-                shared._wrap(scheduler.handlers, call, partial(shared._note_call, call))
-            for call in ("scatter", "gather", "broadcast"):
-                shared._wrap(scheduler.handlers, call, shared.activity.during)
-            shared._wrap(scheduler.handlers, "ncores_running", shared._ncores_running)
-            shared._wrap(scheduler.handlers, "heartbeat_worker", shared.cordons.heartbeat)
-            shared._wrap(scheduler.handlers, "register-worker", shared.misfits.register)
-            shared._wrap(scheduler.stream_handlers, "worker-status-change", shared._status_change)
+            if not shared.changed_parts:
+                shared._hook_in()
             scheduler.add_plugin(shared, name=_NAME)
         shared.pools[name] = pool
         return shared
@@ -94,8 +97,7 @@ class SharedPlugin(SchedulerPlugin):
     def leave(self, name: str) -> None:
         del self.pools[name]
         if not self.pools:
-            for table, key, original in self._replaced:
-                table[key] = original
+            self._hooks.undo()
             self._scheduler.remove_plugin(_NAME)
 
     def snapshot(self) -> Snapshot:
@@ -114,9 +116,9 @@ class SharedPlugin(SchedulerPlugin):
         return self.last_snapshot
 
     @property
-    def is_restarting(self) -> bool:
-        """Dask then waits for every worker to come back, so none may go."""
-        return bool(self._calls_open["restart"] or self._calls_open["restart_workers"])
+    def needs_every_worker(self) -> bool:
+        """Dask waits for each to come back from a restart, or to set a plugin up."""
+        return any(self._calls_open[call] for call in (*_RESTART_CALLS, *_PLUGIN_CALLS))
 
     def listen(self) -> None:
         """The next change of a task wakes every pool. Those after it cost next to nothing."""
@@ -142,6 +144,8 @@ class SharedPlugin(SchedulerPlugin):
     ) -> None:
         if not self._pools_are_awake:
             self._wake_pools()
+        if self.changed_parts:
+            return
         if finish == "memory":
             self._some_task_finished = True
         task = self._scheduler.tasks[key]
@@ -163,12 +167,33 @@ class SharedPlugin(SchedulerPlugin):
 
     async def add_worker(self, scheduler: Scheduler, worker: str) -> None:
         """The worker gets no task before this returns."""
-        for pool in self.pools.values():
-            pool.on_workers_changed()
+        if not self.changed_parts:
+            self.set_up.note_worker(worker)
+        self._note_workers_changed()
         await asyncio.gather(*(pool.admit_workers() for pool in self.pools.values()))
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:
         self.cordons.forget(worker)
+        self.set_up.forget(worker)
+        self._note_workers_changed()
+
+    def _hook_in(self) -> None:
+        for task in self._scheduler.tasks.values():
+            self._restricted.note(task)
+        wrap = self._hooks.wrap
+        for call in ("scatter", *_RESTART_CALLS, *_PLUGIN_CALLS):
+            wrap(call, partial(self._note_call, call))
+        for call in ("scatter", "gather", "broadcast", *_PLUGIN_CALLS):
+            wrap(call, self.activity.during)
+        for call in ("broadcast", *_PLUGIN_CALLS):
+            wrap(call, self.set_up.during)
+        wrap("ncores_running", self._ncores_running)
+        wrap("heartbeat_worker", self.set_up.heartbeat)
+        wrap("heartbeat_worker", self.cordons.heartbeat)
+        wrap("register-worker", self.misfits.register)
+        wrap("worker-status-change", self._status_change)
+
+    def _note_workers_changed(self) -> None:
         for pool in self.pools.values():
             pool.on_workers_changed()
 
@@ -183,20 +208,20 @@ class SharedPlugin(SchedulerPlugin):
             a: at for a, at in self._new_workers.items() if time.time() - at < _NEW_S
         }
         self.last_snapshot = take_snapshot(
-            self._scheduler, self._restricted, self._new_workers, self._listening_since
+            self._scheduler, self._restricted, self._new_workers, self._listening_since, self.set_up
         )
         for prefix in before | self.last_snapshot.prefixes:
             if finished := prefix.state_counts["memory"]:
                 self.durations.note(prefix.name, finished, prefix.all_durations["compute"])
             elif prefix.duration_average > 0:
                 self.durations.assume(prefix.name, prefix.duration_average)
+            elif (seconds := self._recall(prefix.name)) is not None:
+                self.durations.recall(prefix.name, seconds)
         for stages in self.last_snapshot.stages.values():
             self.durations.forget_outgrown(stages)
 
-    def _wrap(self, table: dict[str, Any], key: str, wrapper: Callable[..., Any]) -> None:
-        """Dask has no plugin hook for these."""
-        self._replaced.append((table, key, table[key]))
-        table[key] = update_wrapper(partial(wrapper, table[key]), table[key])
+    def _recall(self, kind: str) -> float | None:
+        return next((s for p in self.pools.values() if (s := p.recall(kind)) is not None), None)
 
     async def _note_call(
         self, call: str, handler: Callable[..., Awaitable[Any]], *comm: Any, **request: Any
@@ -209,6 +234,8 @@ class SharedPlugin(SchedulerPlugin):
             return await handler(*comm, **request)
         finally:
             self._calls_open[call] -= 1
+            for pool in self.pools.values() if call in _PLUGIN_CALLS else ():
+                pool.on_new_set_up()
 
     def _ncores_running(self, handler: Callable[..., dict[str, int]], **request: Any) -> Any:
         """A client that scatters directly asks this until there is a worker."""
@@ -224,6 +251,5 @@ class SharedPlugin(SchedulerPlugin):
         self._new_workers[report["worker"]] = time.time()
         self._wake_pools()
         # It would idle until Dask's next round of stealing, beside a worker with tasks to spare.
-        is_small = len(self._scheduler.workers) <= _FEW_WORKERS
-        if is_small and "stealing" in self._scheduler.periodic_callbacks:
-            self._scheduler.extensions["stealing"].balance()
+        if len(self._scheduler.workers) <= _FEW_WORKERS:
+            internals.steal_now(self._scheduler)

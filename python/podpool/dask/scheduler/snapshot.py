@@ -8,17 +8,13 @@ from itertools import islice
 
 from distributed import Scheduler
 from distributed.core import Status
-from distributed.scheduler import (
-    TaskGroup,
-    TaskPrefix,
-    TaskState,
-    WorkerState,
-    heartbeat_interval,
-)
+from distributed.scheduler import TaskGroup, TaskPrefix, TaskState, WorkerState
 
 from ..model.offer import PLAIN, Needs
 from ..model.work import Stage
+from . import internals
 from .restricted import UNFINISHED, Restricted, is_bound, needs_of
+from .set_up import SetUp
 
 _DEPTHS_TOLD_APART = 8
 _FROZEN_AFTER_S = 10
@@ -28,9 +24,9 @@ _FROZEN_AFTER_S = 10
 class Snapshot:
     stages: dict[Needs, list[Stage]] = field(default_factory=dict)
     prefixes: set[TaskPrefix] = field(default_factory=set)
-    # The workers that cannot start a task, those of them that are silent, and those that run one.
+    # The workers that cannot start a task, those that send no heartbeats, and those that run one.
     unable: set[WorkerState] = field(default_factory=set)
-    frozen: set[WorkerState] = field(default_factory=set)
+    silent: set[WorkerState] = field(default_factory=set)
     running: dict[WorkerState, list[Needs]] = field(default_factory=dict)
     # The addresses and hosts that tasks are bound to, and those that ready tasks wait for in vain.
     bound_to: set[str] = field(default_factory=set)
@@ -50,6 +46,7 @@ def take_snapshot(
     restricted: Restricted,
     new_workers: Mapping[str, float],
     listening_since: float,
+    set_up: SetUp,
 ) -> Snapshot:
     """`new_workers` may have sent no heartbeat yet. Each has the time when it began to work."""
     snapshot = Snapshot()
@@ -60,7 +57,7 @@ def take_snapshot(
             by_group[group, PLAIN].counts.update({state: states[state] for state in UNFINISHED})
             snapshot.prefixes.add(group.prefix)
     _count_restricted(restricted, by_group, snapshot)
-    _count_started(scheduler, new_workers, listening_since, by_group, snapshot)
+    _count_started(scheduler, new_workers, listening_since, set_up, by_group, snapshot)
     snapshot.missed_workers -= scheduler.workers.keys()
     snapshot.missed_hosts -= scheduler.host_info.keys()
 
@@ -93,11 +90,12 @@ def _count_started(
     scheduler: Scheduler,
     new_workers: Mapping[str, float],
     listening_since: float,
+    set_up: SetUp,
     by_group: dict[tuple[TaskGroup, Needs], _TaskCounts],
     snapshot: Snapshot,
 ) -> None:
     now = time.time()
-    frozen_after_s = max(_FROZEN_AFTER_S, 3 * heartbeat_interval(len(scheduler.workers)))
+    frozen_after_s = max(_FROZEN_AFTER_S, 3 * internals.heartbeat_interval_s(scheduler))
 
     def leave_out(tasks: Iterable[TaskState]) -> None:
         for task in tasks:
@@ -108,9 +106,13 @@ def _count_started(
         seceded = worker.long_running
         if seceded:
             leave_out(seceded)
-        is_frozen = now - max(worker.last_seen, listening_since) > frozen_after_s
-        if is_frozen:
-            snapshot.frozen.add(worker)
+        heard_at = max(worker.last_seen, listening_since)
+        if now - heard_at > frozen_after_s:
+            snapshot.silent.add(worker)
+        if worker.address in set_up.new_workers:
+            snapshot.unable.add(worker)
+            continue
+        is_frozen = now - max(heard_at, set_up.silence_excused_until(now)) > frozen_after_s
         # One that is still connecting will work in a moment.
         if is_frozen or worker.status not in (Status.running, Status.init):
             # Other workers can steal only the rest.
