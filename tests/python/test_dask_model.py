@@ -34,7 +34,7 @@ def test_a_handful_of_unknown_or_trivial_tasks_starts_one_pod():
 
 def test_the_slower_a_start_the_more_pods_are_risked_on_unknown_tasks():
     assert [needed(Stage("new", ready=16), start_s=s) for s in (4, 10, 30)] == [2, 5, 16]
-    assert [needed(Stage("new", ready=16), slowest_s=s) for s in (4, 10, 20)] == [2, 9, 16]
+    assert [needed(Stage("new", ready=16), slowest_s=s) for s in (4, 10, 20)] == [2, 10, 16]
 
 
 def test_a_wide_stage_behind_an_unknown_narrow_one_comes_in_the_same_wave():
@@ -216,8 +216,21 @@ def test_a_silent_pod_is_given_up_only_when_others_have_shown_better():
     assert [connections.overdue("ab", now) for now in (220, 9999)] == [[], ["a"]]
 
 
+def test_hours_without_a_node_make_no_idle_or_silent_pod_last_for_hours():
+    connections, sizer = Connections(), Sizer()
+    connections.update([{"name": "a", "state": "pending"}], {}, asked_at=0, now=1)
+    assert connections.slowest_s(now=7200) == 600
+    listing = [{"name": name, "state": "running"} for name in "ab"]
+    connections.update(listing, {}, asked_at=0, now=7200)
+    [start_s] = connections.update(listing, {"a": False}, asked_at=0, now=7205)
+    sizer.note_start(start_s)
+    assert sizer.start_s == 600
+    assert connections.overdue("b", now=7261) == ["b"]
+
+
 def test_a_nanny_has_as_long_as_its_preloads_need():
     connections, listing = Connections(), [{"name": "a", "state": "running"}]
+    connections.update(listing, {}, asked_at=0, now=1)
     connections.update(listing, {"a": True}, asked_at=0, now=300)
     connections.update(listing, {}, asked_at=0, now=1000)
     assert [connections.overdue("a", now) for now in (1400, 1700)] == [[], ["a"]]

@@ -121,6 +121,8 @@ class PodPoolCluster(Cluster):
         self._starting: asyncio.Future[None] | None = None
         self._closing: asyncio.Future[None] | None = None
         self._pid = os.getpid()
+        with suppress(ImportError):
+            register_joblib_backend()
         super().__init__(asynchronous=asynchronous, name=name)
         if not asynchronous:
             self._loop_runner.start()
@@ -226,8 +228,6 @@ class PodPoolCluster(Cluster):
         least = {"minimum_cores": minimum_cores, "minimum_memory": minimum_memory}
         order = self._set_goals(pools, self._orders.adaptive(given, least, most, pools[0]))
         number = self._orders_given
-        with suppress(ImportError):
-            register_joblib_backend()
 
         def bounds() -> Bounds:
             goal = self._orders.goals[pools[0]]

@@ -14,6 +14,8 @@ _NANNY_GRACE_S = 30
 _SILENT_S = 60
 _SILENT_STARTS = 4
 _NANNY_STARTS = 2
+# A longer wait was for something that is broken, and is no reason to keep idle pods for as long.
+LONGEST_START_S = 600
 
 
 @dataclass
@@ -37,7 +39,9 @@ class _Lost:
 class Connections:
     def __init__(self) -> None:
         self._pods: dict[str, _Starting | _Connected | _Lost] = {}
-        self._slowest_start_s = 0.0
+        # From when a pod ran until its worker was ready.
+        self._slowest_set_up_s = 0.0
+        self._set_up_changed_at = -math.inf
         self._patience_s = math.inf
 
     def update(
@@ -58,18 +62,22 @@ class Connections:
             name = pod["name"]
             state = before.get(name) or _Starting(asked_at)
             if name in nannies:
-                if isinstance(state, _Starting) and state.is_usual and state.asked_at is not None:
-                    starts.append(now - state.asked_at)
-                    self._slowest_start_s = max(self._slowest_start_s, starts[-1])
-                    self._patience_s = max(_SILENT_S, _SILENT_STARTS * self._slowest_start_s)
+                if isinstance(state, _Starting) and state.asked_at is not None:
+                    starts += [now - state.asked_at] if state.is_usual else []
+                    self._note_set_up(state.running_since or now, now)
                 state = _Connected(nannies[name])
             elif isinstance(state, _Connected):
-                restart_s = max(_NANNY_GRACE_S, _NANNY_STARTS * self._slowest_start_s)
+                restart_s = max(_NANNY_GRACE_S, _NANNY_STARTS * self._slowest_set_up_s)
                 state = _Lost(now, restart_s if state.has_nanny else _GRACE_S)
             elif isinstance(state, _Starting) and pod["state"] == "running":
                 state.running_since = state.running_since or now
             self._pods[name] = state
         return starts
+
+    def _note_set_up(self, running_since: float, now: float) -> None:
+        if running_since > self._set_up_changed_at:
+            self._slowest_set_up_s = max(self._slowest_set_up_s, now - running_since)
+            self._patience_s = max(_SILENT_S, _SILENT_STARTS * self._slowest_set_up_s)
 
     def discount_starts(self) -> None:
         """The pods that are starting were held up, so they say nothing of a usual start."""
@@ -80,7 +88,7 @@ class Connections:
     def note_new_set_up(self, now: float) -> None:
         """Workers have more to do as they start, so earlier starts say nothing of the next."""
         self.discount_starts()
-        self._patience_s = math.inf
+        self._patience_s, self._set_up_changed_at = math.inf, now
         for state in self._pods.values():
             if isinstance(state, _Lost):
                 state.since = now
@@ -88,7 +96,8 @@ class Connections:
     def slowest_s(self, now: float) -> float:
         """The longest that a pod has been starting with nothing to hold it up."""
         usual = (s for s in self._pods.values() if isinstance(s, _Starting) and s.is_usual)
-        return max((now - s.asked_at for s in usual if s.asked_at is not None), default=0)
+        ages_s = (now - s.asked_at for s in usual if s.asked_at is not None)
+        return min(max(ages_s, default=0), LONGEST_START_S)
 
     def ages_s(self, now: float) -> list[float]:
         """Of the pods whose worker is still to come."""

@@ -19,7 +19,7 @@ _BET_PODS_PER_S = 32
 _LONG_S = 600.0
 # Dask's guess at a new kind suits a wait of this long. Durations spread so widely that at twice the
 # stakes, one four times as long is worth providing for.
-_GUESS_SUITS_S = 5.0
+_GUESS_SUITS_S = 4.7
 
 
 @dataclass(frozen=True)

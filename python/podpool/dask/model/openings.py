@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from .demand import Demand, Supply
 from .forecast import price_of
-from .work import Stage
+from .work import NAMELESS, Stage
 
 
 @dataclass
@@ -46,7 +46,8 @@ class Openings:
 
     def _open(self, stages: Sequence[Stage], now: float) -> None:
         # Sizes count roughly, so that a trial on a few items is not taken for the real run.
-        ready = sorted({f"{s.kind} {s.ready.bit_length()}" for s in stages if s.ready})
+        named = (stage for stage in stages if stage.ready and stage.kind != NAMELESS)
+        ready = sorted({f"{stage.kind} {stage.ready.bit_length()}" for stage in named})
         name = " ".join(("opening", *ready))
         self._current = _Opening(name, self._recall(name) or 0, now) if ready else None
 

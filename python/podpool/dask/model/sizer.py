@@ -5,6 +5,7 @@ import statistics
 from collections import deque
 from collections.abc import Sequence
 
+from .connections import LONGEST_START_S
 from .demand import Demand
 from .idle_periods import IdlePeriods
 
@@ -47,7 +48,7 @@ class Sizer:
         return statistics.median(self._starts) if self._starts else None
 
     def note_start(self, seconds: float) -> None:
-        self._starts.append(max(seconds, 0.1))
+        self._starts.append(min(max(seconds, 0.1), LONGEST_START_S))
 
     def note_round(self, now: float) -> None:
         """New work was submitted, and some was finished since the last round."""

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+# The kind of functions that have nothing in common but their name.
+NAMELESS = "lambda"
+
 
 @dataclass(frozen=True)
 class Stage:

@@ -69,7 +69,9 @@ class Cordons:
         return address not in self._cordoned or status not in ("running", "paused")
 
     def heartbeat(self, handler: Callable[..., Any], *comm: Any, **beat: Any) -> Any:
-        dropped_at = self._dropped_at.get(beat["address"])
+        dropped_at = None
+        if self._dropped_at:
+            dropped_at = self._dropped_at.get(internals.sender(self._scheduler, beat))
         if dropped_at is None or time.monotonic() - dropped_at > _SIGTERM_FIRST_S:
             return handler(*comm, **beat)
         return {"status": "OK", "time": time.time(), "heartbeat-interval": _HEARTBEAT_S}

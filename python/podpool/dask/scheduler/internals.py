@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import distributed.active_memory_manager
 import distributed.scheduler
-from distributed import Scheduler
+from distributed import Scheduler, SchedulerPlugin
 from distributed.core import Status
 from distributed.scheduler import WorkerState
 
@@ -38,6 +38,7 @@ _HANDLERS = {
 }
 _STREAM_HANDLERS = {"worker-status-change": _Call(False, "status worker")}
 _METHODS = {
+    "coerce_address": _Call(False, "resolve"),
     "handle_worker_status_change": _Call(False, "status worker stimulus_id"),
     "remove_worker": _Call(True, "expected close stimulus_id"),
     "worker_send": _Call(False),
@@ -46,6 +47,7 @@ _OF_THE_SCHEDULER = (
     "extensions host_info queued running task_groups tasks transition_counter unrunnable "
     "worker_plugins"
 )
+_OF_ITS_EXTENSIONS = {"amm": "policies", "stealing": "balance"}
 # What is read of the scheduler's records, by class.
 _OF_ITS_RECORDS = {
     "WorkerState": "actors executing has_what host last_seen long_running nbytes processing status",
@@ -70,9 +72,15 @@ def _changed_parts(scheduler: Scheduler) -> Iterator[str]:
             yield f"Scheduler.{name}"
     yield from _missing("Scheduler", scheduler, _OF_THE_SCHEDULER)
     for record, names in _OF_ITS_RECORDS.items():
-        yield from _missing(record, getattr(distributed.scheduler, record, None), names)
+        yield from _missing(record, getattr(distributed.scheduler, record), names)
     yield from _missing("scheduler", distributed.scheduler, "heartbeat_interval")
-    yield from _missing("active_memory_manager", distributed.active_memory_manager, "RetireWorker")
+    yield from _missing("SchedulerPlugin", SchedulerPlugin, "valid_workers_downscaling")
+    retiring = getattr(distributed.active_memory_manager, "RetireWorker", None)
+    if not _fits(retiring, _Call(False, "address")):
+        yield "RetireWorker"
+    for name, part in _OF_ITS_EXTENSIONS.items():
+        if extension := getattr(scheduler, "extensions", {}).get(name):
+            yield from _missing(name, extension, part)
 
 
 def _missing(label: str, owner: object, names: str) -> list[str]:
@@ -107,6 +115,11 @@ class Hooks:
 
 def heartbeat_interval_s(scheduler: Scheduler) -> float:
     return distributed.scheduler.heartbeat_interval(len(scheduler.workers))
+
+
+def sender(scheduler: Scheduler, heartbeat: dict[str, Any]) -> str:
+    """A worker may give its host by name, and the scheduler knows it by its IP."""
+    return scheduler.coerce_address(heartbeat["address"], heartbeat.get("resolve_address", True))
 
 
 def transitions(scheduler: Scheduler) -> int:

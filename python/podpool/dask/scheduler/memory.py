@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from ...errors import PodPoolError
+from ..model.work import NAMELESS
 from .hold import Hold
 
 logger = logging.getLogger("distributed.podpool")
@@ -14,8 +15,6 @@ logger = logging.getLogger("distributed.podpool")
 _CALL_EVERY_S = 5
 _MOST_IN_A_CALL = 256
 _MOST_STARTS = 15
-# Functions that have nothing in common but their name.
-_NAMELESS = "lambda"
 
 
 @lru_cache(maxsize=1024)
@@ -38,7 +37,7 @@ class Memory:
     def note(self, starts: Iterable[float] = (), figures: Mapping[str, float] = {}) -> None:
         self._starts = [*self._starts, *starts][-_MOST_STARTS:]
         for name, figure in figures.items():
-            if name != _NAMELESS and len(self._figures) < _MOST_IN_A_CALL and figure >= 0:
+            if name != NAMELESS and len(self._figures) < _MOST_IN_A_CALL and figure >= 0:
                 self._figures[_digest(name)] = round(figure, 4)
 
     async def load(self, now: float) -> float | None:

@@ -1,6 +1,8 @@
 """Scales as Dask's own Adaptive would, on a Dask whose internals have changed."""
 
+import asyncio
 import math
+from functools import cached_property
 
 from distributed.scheduler import WorkerState
 
@@ -18,13 +20,27 @@ class PlainScaler(Scaler):
         await self._refresh(now)
         wanted = self._dasks_target(goal, now)
         await self._report(wanted, now)
-        if pods := await self._emptied(self._within_share(wanted)):
+        self._begin_moves(self._within_share(wanted))
+        if pods := self._emptied():
             self.status = await self.hold.retire(pods, self._within_limits(wanted))
             self.workers_changed()
+            for pod in pods:
+                del self._moves[pod]
         return []
 
     def staying(self) -> list[str]:
-        return [pod for pod in super().staying() if not self.members.is_deleted(pod)]
+        pods = super().staying()
+        return [pod for pod in pods if not (pod in self._moves or self.members.is_deleted(pod))]
+
+    def close(self) -> None:
+        for move in self._moves.values():
+            move.cancel()
+        super().close()
+
+    @cached_property
+    def _moves(self) -> dict[str, asyncio.Task[bool]]:
+        """By pod. Dask gives its workers no more work, so it stays here until the daemon knows."""
+        return {}
 
     def _note_listing(self, now: float) -> None:
         pass
@@ -32,17 +48,19 @@ class PlainScaler(Scaler):
     def _dasks_target(self, goal: Goal, now: float) -> int:
         if isinstance(goal, Inherit):
             return self._inherited
-        workers = max(self._scheduler.adaptive_target(), self._shared.workers_awaited())
+        in_all = self._scheduler.adaptive_target(goal.target_duration_s)
+        in_all = max(in_all, self._shared.workers_awaited())
+        workers = in_all - self.members.other_working_workers()
         pods = goal.clamp(math.ceil(workers / (self.offer or Offer()).processes))
         delay_s = (goal.shrink_delay_s or _SHRINK_DELAY_S) if goal.adapts else 0
         return goal.clamp(self._peak.update(pods, now, delay_s))
 
-    async def _emptied(self, target: int) -> list[str]:
-        """The idle pods that must leave or are surplus, once their results have moved."""
+    def _begin_moves(self, target: int) -> None:
+        """Of the results on idle pods that must leave or are surplus."""
         leavers = [leaver["name"] for leaver in self._leavers() if leaver["due"]]
         staying = self.staying()
         if len(staying) <= target and not leavers:
-            return []
+            return
         pods = self.members.pods
         pod_of = {worker: pod for pod, workers in pods.items() for worker in workers}
         idle = set(self._scheduler.workers_to_close(key=lambda w: pod_of.get(w, w.address)))
@@ -51,9 +69,15 @@ class PlainScaler(Scaler):
             return pod in pods and all(worker.address in idle for worker in pods[pod])
 
         surplus = list(filter(is_idle, staying))[: max(0, len(staying) - target)]
-        chosen = {pod: pods[pod] for pod in (*filter(is_idle, leavers), *surplus)}
-        # No time limit: a worker that Dask has begun to retire takes no more work.
-        return [pod for pod, workers in chosen.items() if await self._move_results(workers)]
+        for pod in {*filter(is_idle, leavers), *surplus} - self._moves.keys():
+            self._moves[pod] = asyncio.create_task(self._move_results(pods[pod]))
+            self._moves[pod].add_done_callback(lambda _: self._wake())
+
+    def _emptied(self) -> list[str]:
+        for pod, move in list(self._moves.items()):
+            if move.done() and (move.exception() or not move.result()):
+                del self._moves[pod]
+        return [pod for pod, move in self._moves.items() if move.done()]
 
     async def _move_results(self, workers: list[WorkerState]) -> bool:
         addresses = [worker.address for worker in workers]

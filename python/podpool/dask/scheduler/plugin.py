@@ -235,7 +235,12 @@ class PoolPlugin(SchedulerPlugin):
             if str(self._error) != repr(error):
                 logger.exception("Scaling pool %s failed, and will be tried again", self._pool)
             self._error = Unavailable(repr(error))
+        try:
+            self._tell_clients(now)
+        except Exception:
+            logger.debug("Telling the clients of pool %s failed", self._pool, exc_info=True)
 
+    def _tell_clients(self, now: float) -> None:
         self._scheduler.set_metadata([MOST_THREADS, self._pool], self._most_threads())
         silent = self._announcer.long_silent(self._scaler.never_connected(), now)
         for kind, text in self._announcer.due(self._notices(silent), now).items():
@@ -249,7 +254,7 @@ class PoolPlugin(SchedulerPlugin):
 
     def _most_threads(self) -> int:
         status, goal = self._scaler.status, self._goal
-        if not (status and isinstance(goal, Bounds) and goal.adapts and self.offer):
+        if not (status and isinstance(goal, Bounds) and self.offer):
             return 0
         return min(status["max"], goal.clamp(status["max"])) * self.offer.slots(PLAIN)
 

@@ -309,7 +309,8 @@ class Scaler:
             for each in leavers
             if each["name"] in self.members.pods and each["name"] not in going
         ]
-        expected = min(len(self._connections.ages_s(now)), target - len(self.staying()))
+        ready = sum(self._is_set_up(self.members.pods[pod]) for pod in self.staying())
+        expected = min(len(self._connections.ages_s(now)), target - ready)
         for leaver in [each for each in working if each["due"]][: max(0, len(working) - expected)]:
             self._drains.force(leaver["name"])
 

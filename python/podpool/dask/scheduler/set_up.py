@@ -27,8 +27,8 @@ class SetUp:
         self.new_workers.discard(address)
 
     def heartbeat(self, handler: Callable[..., Any], *comm: Any, **beat: Any) -> Any:
-        if beat["address"] in self.new_workers:
-            self.forget(beat["address"])
+        if self.new_workers and (at := internals.sender(self._scheduler, beat)) in self.new_workers:
+            self.forget(at)
             self._on_ready()
         return handler(*comm, **beat)
 
