@@ -102,8 +102,9 @@ Async<Answer> create_cluster(const Call* call) {
   const std::string name =
       kind.substr(0, profile_letters) + "-" + make_secret().substr(0, random_digits);
   // Nobody keeps the key. It only lets the request be repeated.
-  const Json order{
-      {"profile", kind}, {"parameters", parameters_from(options, *profile)}, {"key", make_secret()}};
+  const Json order{{"profile", kind},
+                   {"parameters", parameters_from(options, *profile)},
+                   {"key", make_secret()}};
   const auto made = co_await put(call, pool_path(name), order);
   if (!made) co_return made.error();
   co_return json_answer({{"name", name}}, 201);

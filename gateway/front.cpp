@@ -36,7 +36,8 @@ Front::Front(const Settings& settings, DaemonCalls& daemon, Schedulers& schedule
       schedulers_(schedulers),
       meters_(meters),
       calls_(max_calls, max_calls_with_a_token),
-      waiting_calls_(max_calls * waiting_calls_per_place, max_calls_with_a_token * waiting_calls_per_place) {}
+      waiting_calls_(max_calls * waiting_calls_per_place,
+                     max_calls_with_a_token * waiting_calls_per_place) {}
 
 /// Dask Gateway's client sends each body first with no token, and is not to be cut off for that.
 std::optional<net::Response> Front::screen(const net::Request& /*head*/) { return std::nullopt; }

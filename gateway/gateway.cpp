@@ -13,11 +13,10 @@ constexpr Duration file_poll_interval = 500ms;
 net::ServerLimits limits_for(const Settings& settings) {
   // Beside those that dashboards hold, which have a limit of their own.
   constexpr std::size_t other_connections = 1024;
-  return {
-      .body_bytes = 2U << 20U,
-      .all_bodies_bytes = 16U << 20U,
-      .all_answers_bytes = 16U << 20U,
-      .connections = static_cast<std::size_t>(settings.max_connections) + other_connections};
+  return {.body_bytes = 2U << 20U,
+          .all_bodies_bytes = 16U << 20U,
+          .all_answers_bytes = 16U << 20U,
+          .connections = static_cast<std::size_t>(settings.max_connections) + other_connections};
 }
 
 }  // namespace

@@ -58,9 +58,7 @@ Json field_spec(const Json& parameter, Json& fallback) {
 
 }  // namespace
 
-bool hosts_dask(const Json& pool) {
-  return text_at(pool, "/scheduler/kind") == "dask";
-}
+bool hosts_dask(const Json& pool) { return text_at(pool, "/scheduler/kind") == "dask"; }
 
 bool is_ready(const Json& pool) {
   return text_at(pool, "/scheduler/state") == "running" && integer_at(pool, "/ttlSeconds") > 0;
@@ -160,7 +158,8 @@ Json parameters_from(const Json& options, const Json& profile) {
   Json parameters = Json::object();
   for (const auto& [name, value] : options.items()) {
     // A form gives a blank for a field that has no default, whether or not it was touched.
-    const bool has_default = declared.contains(name) && !value_at(declared[name], "/default").is_null();
+    const bool has_default =
+        declared.contains(name) && !value_at(declared[name], "/default").is_null();
     if (value.is_null() || (value == "" && !has_default)) continue;
     Json& parameter = parameters[name] = value;
     if (!parameter.is_object()) continue;

@@ -29,6 +29,7 @@ class HostedScheduler final : private PodSet::Client {
   [[nodiscard]] std::optional<Trouble> trouble() const;
   void add_to(PoolStatus& status) const;
 
+  [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] const PoolState& state() const { return state_; }
   [[nodiscard]] const PoolCounters& counters() const { return reporter_.counters(); }
   [[nodiscard]] PodReader& reader() { return pods_.reader(); }
