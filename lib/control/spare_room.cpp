@@ -15,6 +15,16 @@ constexpr Duration longest_between_spare_reviews = 1s;
 // A pod that still has no node after this was not helped, and gets more room.
 constexpr Duration time_to_take_room = 5s;
 
+constexpr auto is_about_a_quota = [](const auto& cause) {
+  return cause.reason == Reason::quota_exceeded;
+};
+
+int refused_by_quota(const PoolStatus& status) {
+  if (status.scheduler && status.scheduler->phase == SchedulerPhase::waiting) return 1;
+  const auto refused = std::ranges::find_if(status.shortfall, is_about_a_quota);
+  return refused == status.shortfall.end() ? 0 : refused->workers;
+}
+
 }  // namespace
 
 SpareRoom::SpareRoom(PoolContext& context, const FleetSpec& spec, const Pools& pools)
@@ -84,12 +94,15 @@ void SpareRoom::review() {
   std::vector<Need> needs;
   for (const auto& [name, pool] : pools_) {
     if (pool->awaits_the_cluster()) room = RoomIs::unknown;
-    add_needs(*pool, needs);
+    std::ranges::move(needs_of(*pool), std::back_inserter(needs));
     const auto own = by_source_.find(source_of(pool->spec()));
     const bool is_in_use = pool->spec().origin || pool->state().committed() > 0;
     if (own != by_source_.end() && is_in_use) own->second->note_use();
   }
-  for (const auto& entry : all_) entry.second->set_room(needs.empty() ? room : RoomIs::awaited);
+  std::set<const Placeholders*> awaited;
+  for (const Need& need : needs) awaited.insert(need.holders.begin(), need.holders.end());
+  for (const auto& [place, kept] : all_)
+    kept->set_room(awaited.contains(kept.get()) ? RoomIs::awaited : room);
 
   auto served_before = std::exchange(served_until_, {});
   for (const Need& need : needs) {
@@ -99,39 +112,49 @@ void SpareRoom::review() {
   }
 }
 
-void SpareRoom::add_needs(const PoolController& pool, std::vector<Need>& needs) const {
+std::vector<SpareRoom::Need> SpareRoom::needs_of(const PoolController& pool) const {
   // More needs than placeholders would change nothing.
-  std::size_t most = 1;
-  for (const auto& entry : all_) most += static_cast<std::size_t>(entry.second->spec().policy.max);
-  const PoolSpec& spec = pool.spec();
-  const auto is_quota = [](const auto& cause) { return cause.reason == Reason::quota_exceeded; };
-  const auto add = [&](const PoolState& state) {
-    for (const Worker* each : short_of_room(state.roster(), most - std::min(most, needs.size())))
-      needs.push_back({each->pod.name, source_of(spec), each->pod.requests});
+  int most = 1;
+  for (const auto& entry : all_) most += entry.second->spec().policy.max;
+  std::vector<Need> needs;
+  const auto add = [&](const PoolSpec& spec, const PoolState& state) {
+    for (const Worker* each : short_of_room(state.roster(), static_cast<std::size_t>(most))) {
+      const auto shares_nodes = [&](const PoolSpec& placeholders) {
+        return may_hold_room_for(placeholders, spec, each->pod.message);
+      };
+      needs.push_back(
+          {each->pod.name, source_of(pool.spec()), each->pod.requests, those_that(shares_nodes)});
+    }
     const auto& refusal = state.creates().trouble();
-    if (!refusal || !is_quota(*refusal)) return;
-    const PoolStatus status = pool.status();
-    const bool is_schedulers =
-        status.scheduler && status.scheduler->phase == SchedulerPhase::waiting;
-    const auto refused = std::ranges::find_if(status.shortfall, is_quota);
-    const int pods = is_schedulers ? 1 : refused == status.shortfall.end() ? 0 : refused->workers;
-    for (int i = 0; i < pods && needs.size() < most; ++i) {
-      needs.push_back({spec.name + "/" + std::to_string(i), source_of(spec), spec.pod_requests,
-                       spec.namespace_name});
+    if (!refusal || !is_about_a_quota(*refusal)) return;
+    const auto shares_quota = [&](const PoolSpec& placeholders) {
+      return placeholders.namespace_name == spec.namespace_name;
+    };
+    for (int i = std::min(most, refused_by_quota(pool.status())); i > 0; --i) {
+      needs.push_back({pool.spec().name + "/" + std::to_string(i), source_of(pool.spec()),
+                       spec.pod_requests, those_that(shares_quota)});
     }
   };
-  add(pool.state());
-  if (pool.scheduler() != nullptr) add(pool.scheduler()->state());
+  add(pool.spec(), pool.state());
+  if (pool.scheduler() != nullptr) add(pool.scheduler()->spec(), pool.scheduler()->state());
+  return needs;
+}
+
+std::vector<Placeholders*> SpareRoom::those_that(
+    const std::function<bool(const PoolSpec&)>& fit) const {
+  std::vector<Placeholders*> found;
+  for (const auto& [place, kept] : all_) {
+    if (fit(kept->spec())) found.push_back(kept.get());
+  }
+  return found;
 }
 
 bool SpareRoom::make_room(const Need& need) {
+  const auto gives_room = [&](Placeholders* each) { return each->give_up_room_for(need.requests); };
   const auto own = by_source_.find(need.source);
-  if (own != by_source_.end() && own->second->give_up_room_for(need.requests)) return true;
-  return std::ranges::any_of(all_, [&](const auto& entry) {
-    const std::string& namespace_name = entry.first.first;
-    return need.quota_namespace.value_or(namespace_name) == namespace_name &&
-           entry.second->give_up_room_for(need.requests);
-  });
+  const bool own_may_help =
+      own != by_source_.end() && std::ranges::count(need.holders, own->second) > 0;
+  return (own_may_help && gives_room(own->second)) || std::ranges::any_of(need.holders, gives_room);
 }
 
 std::optional<SpareStatus> SpareRoom::status_of(const std::string& source) const {

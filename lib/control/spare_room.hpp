@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -35,14 +36,16 @@ class SpareRoom {
     std::string name;
     std::string source;
     Resources requests;
-    std::optional<std::string> quota_namespace;
+    std::vector<Placeholders*> holders;  // Those whose room it may be able to use.
   };
 
   void keep(const PoolSpec& pool, const std::string& source);
   std::optional<std::string> merge(const std::string& stored);
   void take_over(const Place& place);
   void review();
-  void add_needs(const PoolController& pool, std::vector<Need>& needs) const;
+  [[nodiscard]] std::vector<Need> needs_of(const PoolController& pool) const;
+  [[nodiscard]] std::vector<Placeholders*> those_that(
+      const std::function<bool(const PoolSpec&)>& fit) const;
   bool make_room(const Need& need);
 
   PoolContext& context_;

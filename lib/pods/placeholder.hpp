@@ -9,6 +9,11 @@ namespace podpool {
 PoolSpec placeholders_for(const PoolSpec& pool, const std::string& source,
                           std::string_view installation);
 
+/// False if the room of these placeholders is surely of no use to a pod of `pool`. `message` is the
+/// scheduler's, on why that pod has no node.
+bool may_hold_room_for(const PoolSpec& placeholders, const PoolSpec& pool,
+                       std::string_view message);
+
 /// Whether placeholders can have this name as their pool's.
 bool is_spare_name(std::string_view name);
 

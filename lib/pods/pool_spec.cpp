@@ -39,6 +39,9 @@ void set_template(PoolSpec& pool, Json pod_template) {
   metadata["annotations"][template_hash_annotation] =
       fmt::format("{:016x}", pool.policy.template_hash);
   pool.pod_labels = metadata.value("labels", Labels());
+  pool.node_selector.clear();
+  for (const auto& [key, value] : value_at(pod_template, "/spec/nodeSelector").items())
+    pool.node_selector[key] = text_at(value, "");
   pool.name_prefix = text_at(metadata, "/generateName");
   pool.container = text_at(worker_container(pod_template), "/name");
   pool.pod_template = PodTemplate(pod_template);

@@ -43,6 +43,7 @@ struct PoolSpec {
   PodTemplate pod_template;  // With variants, that of the first.
   std::vector<PodTemplate> variant_templates;
   Labels pod_labels;
+  Labels node_selector;  // That of `pod_template`.
   std::string name_prefix;
   std::string container;
   std::string shell = "/bin/sh";  // These two are for blocks.

@@ -34,8 +34,7 @@ struct SpareStatus {
   std::optional<Trouble> trouble;
 };
 
-/// Up to `most` of the pods for which the scheduler finds nodes too full. A pod that no node would
-/// take anyway is not among them.
+/// Up to `most` of the pods for which the scheduler finds some node too full.
 std::vector<const Worker*> short_of_room(const Roster& roster, std::size_t most);
 
 /// The placeholders whose room should do for such a pod: as many as it is larger, from one node if

@@ -5,7 +5,7 @@ import json
 import pytest
 from support.group import make
 from support.node_room import NodeRoom
-from support.waiting import until
+from support.waiting import throughout, until
 
 SPARE = "podpool/spare"
 
@@ -58,6 +58,16 @@ def test_new_room_goes_to_the_workers_of_any_pool_first(room, serve_group):
     room.add(1)
     pool.settle(3)
     placeholders(room, waiting=3)
+
+
+def test_they_stay_while_a_worker_waits_for_a_gpu(room, serve_group):
+    gpu = profile(room)
+    gpu["template"]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = "1"
+    daemon = serve_group({"profiles": {"work": profile(room, spare=2)}, "pools": {"pool": gpu}})
+    before = placeholders(room, placed=2)
+    daemon.pool().scale(1)
+    until(lambda: "Insufficient nvidia.com/gpu" in str(daemon.pool().status()["shortfall"]))
+    throughout(2, lambda: room.pods(SPARE, True) == before)
 
 
 def test_placeholders_give_way_under_a_quota(ns, room, serve_group):
