@@ -18,6 +18,7 @@ function(podpool_embed_python target source)
   set(script ${PROJECT_SOURCE_DIR}/cmake/zip_python.cmake)
   add_custom_command(OUTPUT ${output} DEPENDS ${files} ${root}/__main__.py ${script}
                      COMMAND ${CMAKE_COMMAND} -D ROOT=${root} -D OUTPUT=${output} -P ${script})
-  target_sources(${target} PRIVATE ${output})
+  add_custom_target(python_zip DEPENDS ${output})
+  add_dependencies(${target} python_zip)
   set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

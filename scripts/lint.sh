@@ -31,10 +31,11 @@ ruff format --quiet --diff
 mypy --strict --config-file python/pyproject.toml python/podpool scripts/*.py tests/cluster/image.py
 
 say "clang-tidy"
-# Only for its compile_commands.json, which must have an entry for each file.
+# Only for what it generates. Its compile_commands.json must have an entry for each file.
 need_build_packages
 cmake -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
   -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+cmake --build build-lint --target python_zip
 batch() { files "$@" | sort -rz | xargs -0 echo; } # The first lends its compiler flags to the rest.
 if (($#)); then
   printf '%s\n' "$@"

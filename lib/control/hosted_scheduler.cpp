@@ -29,7 +29,7 @@ const SchedulerRecord& HostedScheduler::record() const { return pool_.intent().s
 
 SchedulerView HostedScheduler::view() const {
   const Moment at{context_.runtime.now(), context_.runtime.wall_time()};
-  const SchedulerView seen = view_scheduler(record(), state_, at);
+  SchedulerView seen = view_scheduler(record(), state_, at);
   const auto timeout = first_call_timeout();
   const auto silence = timeout ? silence_of(*timeout) : std::nullopt;
   if (!silence || seen.phase != SchedulerPhase::running) return seen;

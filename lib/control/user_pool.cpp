@@ -140,8 +140,8 @@ std::optional<Ending> UserPool::reason_to_end() const {
     return Ending{EndReason::expired};
   const auto& idle_timeout = pool_.spec().policy.idle_timeout;
   if (!idle_timeout || pool_.idle_time() < *idle_timeout) return std::nullopt;
-  if (const auto silence = scheduler ? scheduler->silence_of(*idle_timeout) : std::nullopt)
-    return Ending{.reason = EndReason::scheduler_failed, .detail = *silence};
+  const auto silence = scheduler != nullptr ? scheduler->silence_of(*idle_timeout) : std::nullopt;
+  if (silence) return Ending{.reason = EndReason::scheduler_failed, .detail = *silence};
   return Ending{EndReason::idle};
 }
 

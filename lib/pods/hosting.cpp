@@ -47,7 +47,7 @@ bool needs_package(const PoolSpec& spec) {
 }
 
 std::string credentials_secret_name(const PoolSpec& spec) {
-  const std::string name = fmt::format("podpool-{}-scheduler", spec.pool_name());
+  std::string name = fmt::format("podpool-{}-scheduler", spec.pool_name());
   if (!spec.origin) return name;
   return fmt::format("{}-{:x}", name, to_millis(spec.origin->created.value_or(WallTime())));
 }
