@@ -25,7 +25,7 @@ mark = f"{sys.argv[1]}/{sys.argv[-1]}-{os.getpid()}"
 open(mark, "w").close()
 from distributed.cli.dask_worker import main
 time.sleep(max(0, os.stat(mark).st_mtime + float(sys.argv[2]) - time.time()))
-sys.stderr = open(os.devnull, "w")
+os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 main(sys.argv[3:])
 """
 
