@@ -21,7 +21,7 @@ for name; do
     continue
   fi
   mode=api
-  [[ $name != run && $name != hosted && $name != spare ]] || mode=node
+  [[ ! $name =~ ^(run|hosted|gateway|spare)$ ]] || mode=node
   # A cluster of its own, so that no benchmark pays for another's leftovers.
   LAB_MODE=$mode tests/cluster/lab with python -m bench "$name"
 done
