@@ -27,11 +27,11 @@ def gather_s(client, parts):
     return time.perf_counter() - start
 
 
-def round_trip_ms(client):
+def round_trip_s(client):
     def once():
         start = time.perf_counter()
         client.submit(abs, -1, pure=False).result()
-        return (time.perf_counter() - start) * 1000
+        return time.perf_counter() - start
 
     return statistics.median(once() for _ in range(100))
 
@@ -69,7 +69,7 @@ def gateway(rig):
                 cluster = PodPoolCluster.from_name(made.pool, urls[name], token="admin")
                 with cluster, Client(cluster, set_as_default=False) as client:
                     gathers[name].append(gather_s(client, parts))
-                    trips[name].append(round_trip_ms(client))
+                    trips[name].append(round_trip_s(client))
         report("gathering 1 GiB", dict(sorted(gathers.items())), "s", "directly")
         report("a small task's round trip", dict(sorted(trips.items())), "ms", "directly")
         passed = front.metric("podpool_gateway_bytes_total", direction="to_client") / 2**30
