@@ -22,6 +22,8 @@ from support.daemon import ROOT, Daemon
 
 WORKERS, TASKS, TASK_S = 1000, 100_000, 0.5
 PACKAGE = str(ROOT / "python")
+# What runs below these is Dask's own handler. That of `register` serves the worker for its life.
+PASS_ON = ("heartbeat", "register")
 
 
 async def pretend_worker(scheduler, calls, number, name):
@@ -107,11 +109,10 @@ class Profile:
         self.plugin_s = threads_s + main_s * ours / self.samples.total()
 
     def sample(self, _, frame):
-        # The handlers that the plugin only passes a message on to are Dask's own work.
         inner = frame
         while frame and not frame.f_code.co_filename.startswith(PACKAGE):
             frame = frame.f_back
-        passing = frame and frame is not inner and frame.f_code.co_name == "heartbeat"
+        passing = frame and frame is not inner and frame.f_code.co_name in PASS_ON
         self.samples[frame.f_code.co_qualname if frame and not passing else None] += 1
 
     @staticmethod
