@@ -241,7 +241,8 @@ class Scaler:
             self._drains.force(pod)
 
     def _is_set_up(self, pod: list[WorkerState]) -> bool:
-        return any(worker.address not in self._shared.set_up.new_workers for worker in pod)
+        new = self._shared.set_up.new_workers
+        return not new or any(worker.address not in new for worker in pod)
 
     def _adopt(self, offer: Offer) -> None:
         """What workers have shown holds until the template changes."""

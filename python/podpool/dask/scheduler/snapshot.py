@@ -96,6 +96,9 @@ def _count_started(
 ) -> None:
     now = time.time()
     frozen_after_s = max(_FROZEN_AFTER_S, 3 * internals.heartbeat_interval_s(scheduler))
+    silent_before = now - frozen_after_s
+    may_be_silent = listening_since < silent_before
+    may_be_frozen = set_up.silence_excused_until(now) < silent_before
 
     def leave_out(tasks: Iterable[TaskState]) -> None:
         for task in tasks:
@@ -106,13 +109,13 @@ def _count_started(
         seceded = worker.long_running
         if seceded:
             leave_out(seceded)
-        heard_at = max(worker.last_seen, listening_since)
-        if now - heard_at > frozen_after_s:
+        is_silent = may_be_silent and worker.last_seen < silent_before
+        if is_silent:
             snapshot.silent.add(worker)
         if worker.address in set_up.new_workers:
             snapshot.unable.add(worker)
             continue
-        is_frozen = now - max(heard_at, set_up.silence_excused_until(now)) > frozen_after_s
+        is_frozen = is_silent and may_be_frozen
         # One that is still connecting will work in a moment.
         if is_frozen or worker.status not in (Status.running, Status.init):
             # Other workers can steal only the rest.
