@@ -21,6 +21,10 @@ constexpr std::string_view no_route = "none";
 std::optional<std::vector<std::string>> match(std::string_view pattern,
                                               const std::vector<std::string>& segments) {
   if (pattern == "/") pattern = "";
+  // Most routes differ in their last segment alone.
+  if (!segments.empty() && !pattern.ends_with('}') && !pattern.ends_with(segments.back())) {
+    return std::nullopt;
+  }
   if (std::ranges::count(pattern, '/') != std::ssize(segments)) return std::nullopt;
   std::vector<std::string> parameters;
   for (const std::string& segment : segments) {

@@ -71,21 +71,25 @@ const Worker& Roster::add(Worker worker) {
   std::string name = worker.pod.name;
   const Worker& added = workers_.emplace(std::move(name), std::move(worker)).first->second;
   index(added, true);
+  index_ips(added, ips_of(added), true);
   return added;
 }
 
 void Roster::erase(const Worker& worker) {
   index(worker, false);
+  index_ips(worker, ips_of(worker), false);
   if (observer_ != nullptr) observer_->on_erased(worker);
   workers_.erase(workers_.find(worker.pod.name));
 }
 
-void Roster::index_ip(const Worker& worker, std::string_view ip, bool adding) {
-  if (ip.empty()) return;
-  if (adding) {
-    by_ip_.emplace(std::pair(ip, worker.serial), &worker);
-  } else {
-    by_ip_.erase({ip, worker.serial});
+void Roster::index_ips(const Worker& worker, const Ips& ips, bool adding) {
+  for (const std::string& ip : ips) {
+    if (ip.empty()) continue;
+    if (adding) {
+      by_ip_.emplace(std::pair(ip, worker.serial), &worker);
+    } else {
+      by_ip_.erase({ip, worker.serial});
+    }
   }
 }
 
@@ -137,8 +141,6 @@ void Roster::index(const Worker& worker, bool adding) {
   list(failed_, deletable && !worker.is_retired() && pod.phase == Phase::failed);
   list(deadlines_, deadline_of(worker) != never);
   list(departed_, worker.is_gone());
-  index_ip(worker, pod.ip, adding);
-  index_ip(worker, pod.second_ip, adding);
 
   if (!worker.is_pending()) return;
   const auto reason = static_cast<std::size_t>(pod.waiting);

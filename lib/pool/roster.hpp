@@ -79,9 +79,14 @@ class Roster {
   template <class Change>
   void edit(const Worker& worker, const Change& change) {
     Worker& entry = workers_.find(worker.pod.name)->second;
+    const Ips before = ips_of(entry);
     index(entry, false);
     change(entry);
     index(entry, true);
+    // They seldom change, and comparing text makes theirs the dearest index.
+    if (before[0] == entry.pod.ip && before[1] == entry.pod.second_ip) return;
+    index_ips(entry, before, false);
+    index_ips(entry, ips_of(entry), true);
   }
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
@@ -127,13 +132,15 @@ class Roster {
     using is_transparent = void;
   };
 
+  using Ips = std::array<std::string, 2>;
+
+  static Ips ips_of(const Worker& worker) { return {worker.pod.ip, worker.pod.second_ip}; }
   void tally(const Worker& worker, int step);
   void index(const Worker& worker, bool adding);
-  void index_ip(const Worker& worker, std::string_view ip, bool adding);
+  void index_ips(const Worker& worker, const Ips& ips, bool adding);
 
   std::unordered_map<std::string, Worker, NameHash, std::equal_to<>> workers_;
-  // The keys are views of the workers' own strings.
-  std::map<std::pair<std::string_view, std::uint64_t>, const Worker*> by_ip_;
+  std::map<std::pair<std::string, std::uint64_t>, const Worker*> by_ip_;
   std::set<const Worker*, ByExpendability> expendable_;
   std::set<const Worker*, ByDeadline> deadlines_;
   std::set<const Worker*, ByDeparture> departed_;
