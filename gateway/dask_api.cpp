@@ -112,6 +112,7 @@ Async<Answer> create_cluster(const Call* call) {
 
 Async<Answer> show_cluster(const Call* call) {
   const bool waits = call->path.parameter("wait").value_or("0") != "0";
+  int looks_left = 2;  // The scheduler may end between the status and the credentials.
   for (const Instant began = real_now();;) {
     const auto pool = co_await hosted_pool(call);
     if (!pool && !waits && !pool.error().ended.empty())
@@ -126,8 +127,8 @@ Async<Answer> show_cluster(const Call* call) {
     const Duration waited = real_now() - began;
     if (!is_awaited || waited >= longest_wait || call->request.given_up()) {
       const auto credentials = co_await credentials_of(call, &*pool);
-      if (!credentials) co_return credentials.error();
-      co_return json_answer(cluster_report(*pool, *credentials));
+      if (credentials) co_return json_answer(cluster_report(*pool, *credentials));
+      if (--looks_left == 0) co_return credentials.error();
     }
     co_await sleep_for(std::clamp(waited / 20, shortest_poll, longest_poll));
   }

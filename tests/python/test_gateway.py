@@ -13,8 +13,9 @@ from podpool.dask import PodPoolCluster, list_clusters
 from podpool.dask.privacy import security_from
 from support.certificates import make_certificate
 from support.daemon import podpool
+from support.gateway import Gateway
 from support.group import pool_names
-from support.hosted import hosted_pool
+from support.hosted import end_of, hosted_pool
 from support.http import request
 from support.waiting import until
 
@@ -103,6 +104,22 @@ def test_every_refusal_names_its_cause(site):
     assert "exit code 137" in refusal("POST", f"/clusters/{name}/scale", {"count": 1})
     assert gateway.metric("podpool_gateway_refusals_total", reason="bad_token") == 1
     assert gateway.log().count("refused") >= gateway.metric("podpool_gateway_refusals_total") == 7
+
+
+def test_a_scheduler_that_ends_during_a_report_is_no_refusal(site, proxy_for, request):
+    proxy = proxy_for(site.serve())
+    name = site.gateway().new_cluster()["name"]
+    pid = site.client(f"podpool://{name}").run_on_scheduler(os.getpid)
+
+    def end_scheduler_first(_, path):
+        if path.endswith("/credentials"):
+            os.kill(pid, signal.SIGKILL)
+            until(lambda: end_of(site.daemon, name))
+
+    proxy.fault = end_scheduler_first
+    gateway = Gateway(site.folder, proxy.url)
+    request.addfinalizer(gateway.finish)
+    assert gateway.api("GET", f"/clusters/{name}").ok["status"] == "FAILED"
 
 
 def test_podpools_client_takes_the_gateway_over_https(site, tmp_path):
