@@ -1,4 +1,4 @@
-# For the Zero to JupyterHub chart, beside your own values. docs/jupyterhub.md has the steps.
+# For the Zero to JupyterHub chart, beside your own values. docs/start/hub.md has the steps.
 singleuser:
   image:
     name: registry.example/notebooks/base

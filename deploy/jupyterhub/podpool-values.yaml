@@ -1,4 +1,4 @@
-# For podpool's chart, as the release `podpool` in the hub's namespace. docs/jupyterhub.md has the steps.
+# For podpool's chart, as the release `podpool` in the hub's namespace. docs/start/hub.md has the steps.
 image:
   repository: registry.example/podpool
 auth:
