@@ -1,4 +1,4 @@
-"""docs/jupyterhub.md from end to end, with the files of deploy/jupyterhub.
+"""docs/start/hub.md and notebook.md from end to end, with the files of deploy/jupyterhub.
 
 Only podpool's image, the sizes, and the addresses of the hub and the homes are changed.
 """
@@ -12,15 +12,15 @@ from types import SimpleNamespace
 
 import pytest
 from support.daemon import ROOT
-from support.helm import CHART, helm
 from support.hub.example import FOLDER, WORKERS, shipped, shipped_text
 from support.hub.hub import Hub, notebook_pod
 from support.hub.notebook import Notebook
 from support.images import IMAGE, load_podpool_image, name_python_image
 from support.kube import Namespace, kubectl
+from support.manual import example, fit
 from support.pod_times import PodTimes
-from support.python_package import example
 from support.service import Service
+from support.shell import Shell
 from support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("hub")
@@ -61,16 +61,18 @@ def site(cluster, tmp_path_factory):
 
         share = "nfs: {server: nfs.example, path: /homes}", f"hostPath: {{path: {homes}}}"
         volumes = shipped_text("homes.yaml", share, ("namespace: jhub", f"namespace: {ns.name}"))
-        kubectl("apply", "-f", FOLDER / "namespace.yaml", "-f-", input=volumes)
         stack.callback(kubectl, "delete", "--wait=false", "-f", FOLDER / "namespace.yaml")
         stack.callback(kubectl, "delete", "--wait=false", "-f-", input=volumes)
         stack.callback(print_state, ns.name, WORKERS)
-        times = stack.enter_context(closing(PodTimes(WORKERS)))
         small = "{cpu: 1, memory: 4Gi}", "{cpu: 10m, memory: 512Mi}"
         values = shipped("podpool-values.yaml", ("hub:8081", hub.address), small)
         values["image"] = IMAGE
-        result = helm("install", "podpool", CHART, "-n", ns.name, values=values)
-        assert result.returncode == 0, result.stderr
+        shell = stack.enter_context(Shell(folder, {"-n jhub": f"-n {ns.name}"}))
+        shell.run(example("start/hub.md", "sh", "cp -r"))
+        shell.write("site/homes.yaml", volumes)
+        shell.write("site/podpool-values.yaml", json.dumps(values))
+        shell.run(example("start/hub.md", "sh", "helm install"))
+        times = stack.enter_context(closing(PodTimes(WORKERS)))
 
         singleuser = shipped("hub-values.yaml")["singleuser"]
         singleuser["extraEnv"] |= {
@@ -85,7 +87,7 @@ def site(cluster, tmp_path_factory):
             zip(USERS, at_once(lambda u: Notebook(*hub.server_of(u.name))), strict=True)
         )
         until(lambda: len(Service(ns, "podpool", 8780).endpoints()) == 2, 180)
-        yield SimpleNamespace(ns=ns, homes=homes, notebooks=notebooks, times=times)
+        yield SimpleNamespace(ns=ns, homes=homes, notebooks=notebooks, times=times, shell=shell)
 
 
 def print_state(*namespaces):
@@ -116,8 +118,8 @@ def worker_pods(selector=""):
 
 @pytest.fixture(scope="module")
 def working(site):
-    """Each user has run the page's Dask example, and has `cluster` and `client`."""
-    code = example("jupyterhub.md", "python", "PodPoolCluster")
+    """Each user has run the notebook page's Dask example, and has `cluster` and `client`."""
+    code = example("start/notebook.md", "python", "PodPoolCluster")
     code = code.replace('cores=2, memory="8Gi"', f"**{SMALL}")
     code = code.replace("maximum=20", "minimum=1, maximum=1")
     assert at_once(lambda user: site.notebooks[user].run(code)) == ["328350\n"] * 3
@@ -133,6 +135,18 @@ def test_podpool_has_its_rights_and_none_over_the_hubs_pods_or_secrets(site):
     for verb in ("get", "update", "delete"):
         ask = "auth", "can-i", verb, "configmap/hub", account
         assert kubectl("-n", site.ns.name, *ask, check=False) == "no\n"
+
+
+def test_the_operators_first_pool(site):
+    """It comes before those of `working`, whose `cluster` it would replace."""
+    code = fit(example("start/hub.md", "python"), ('"dask"', f'"dask", **{SMALL}'))
+    notebook = site.notebooks[BOB]
+    notebook.run(code)
+    status, usage = example("start/hub.md", "sh", "podpool status").splitlines()
+    assert notebook.value("cluster.pool") in site.shell.run(status)
+    assert BOB.name in site.shell.run(usage)
+    notebook.run("cluster.close()")
+    until(lambda: not worker_pods())
 
 
 def test_each_user_works_in_their_own_home_and_image(working):
@@ -190,12 +204,12 @@ def test_a_cluster_outlives_its_kernel(working):
     notebook = working.notebooks[CAT]
     notebook.run("client.publish_dataset(answer=client.submit(abs, -42))")
     notebook.kill_kernel()
-    assert notebook.run(example("jupyterhub.md", "python", "list_clusters")) == "42\n"
+    assert notebook.run(example("start/notebook.md", "python", "list_clusters")) == "42\n"
     notebook.run("cluster.shutdown_on_close = True")
 
 
 def test_parsl_runs_its_first_block_in_the_users_home(site):
-    code = example("jupyterhub.md", "python", "PodPoolProvider")
+    code = example("start/notebook.md", "python", "PodPoolProvider")
     code = code.replace('{"cores": 2, "memory": "8Gi"}', repr(SMALL))
     assert site.notebooks[CAT].run(code) == "328350\n"
     assert (site.homes / CAT.slug / "sum.txt").read_text() == "328350"

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 import time
@@ -9,16 +10,17 @@ from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
-from support.daemon import ROOT, Pool
+from support.daemon import Pool
 from support.helm import CHART, helm
 from support.hosted import hosted_pool
 from support.http import request
-from support.images import IMAGE, load_podpool_image
+from support.images import IMAGE, IMAGE_OPTIONS, load_podpool_image
 from support.kube import kubectl, pod_spec
 from support.laptop import laptop
+from support.manual import example, fit
 from support.python_package import environment
 from support.service import Service
+from support.shell import Shell
 from support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("in_cluster")
@@ -134,36 +136,20 @@ def test_a_rolling_upgrade_in_mid_scale_loses_no_request_and_no_worker(ns, relea
     assert ns.get("configmaps", "podpool-state-pool")
 
 
-def example(name, *replacements):
-    """A file of the Dask example, fitted to a cluster with no registry and two CPUs."""
-    text = (ROOT / "deploy/dask" / name).read_text()
-    image = yaml.safe_load((ROOT / "deploy/dask/values.yaml").read_text())["pools"]["dask"]
-    image = image["template"]["spec"]["containers"][0]["image"]
-    for old, new in ((image, "lab/python:1"), *replacements):
-        assert old in text
-        text = text.replace(old, new)
-    return text
-
-
 def test_the_dask_example_computes_on_workers_that_it_asks_for(ns, release, tmp_path):
+    """Its files are fitted to a cluster with no registry and two CPUs."""
     from distributed import Client
 
-    scheduler = Service(ns, "dask-scheduler", 8786)
-    small = 'cpu: "1", memory: 2Gi', "cpu: 1m, memory: 1Mi"
-    values = example("values.yaml", small)
-    release.apply(yaml.safe_load(values))
+    sizes = {"values.yaml": 'cpu: "1", memory: 2Gi', "scheduler.yaml": "cpu: 250m, memory: 1Gi"}
+    with Shell(tmp_path, {"NAMESPACE": ns.name} | IMAGE_OPTIONS) as shell:
+        for name, size in sizes.items():
+            path = shell.folder / "deploy/dask" / name
+            text = re.sub(r"ghcr.io/dask/dask:\S+", "lab/python:1", path.read_text())
+            path.write_text(fit(text, (size, "cpu: 1m, memory: 1Mi")))
+        steps = example("deployment.md", "sh", "deploy/dask/scheduler.yaml")
+        assert shell.run(steps, KUBECONFIG=str(release.kubeconfig)).endswith("\n3\n")
 
-    package = tmp_path / "podpool.zip"
-    subprocess.run(
-        [sys.executable, "-m", "zipfile", "-c", package, ROOT / "python/podpool"], check=True
-    )
-    kubectl("-n", ns.name, "create", "configmap", "podpool-python", f"--from-file={package}")
-    small = "cpu: 250m, memory: 1Gi", "cpu: 1m, memory: 1Mi"
-    manifest = example("scheduler.yaml", small)
-    kubectl("-n", ns.name, "apply", "-f-", input=manifest)
-    until(lambda: release.serving() and scheduler.endpoints(), 240)
-
-    with Client(scheduler.address, timeout=120) as client:
+    with Client(Service(ns, "dask-scheduler", 8786).address, timeout=120) as client:
         assert client.submit(os.getenv, "POD_NAME").result(240).startswith("dask-worker-")
     until(lambda: not ns.pods("component=worker"), 180, "the pool to shrink")
 

@@ -4,14 +4,14 @@ from types import FunctionType
 
 import parsl
 import yaml
-from parsl import curvezmq
 from parsl.executors import HighThroughputExecutor
 from parsl.jobs.states import JobState
 from podpool.parsl import PodPoolProvider
 from support.blocks import OPEN
 from support.daemon import ROOT, free_port
 from support.kube import kubectl, unscheduled_spec
-from support.python_package import example
+from support.manual import example
+from support.shell import Shell
 from support.waiting import until
 
 PATIENCE = 180
@@ -30,8 +30,10 @@ def wait_for_file(path):
 def test_an_encrypted_executor_scales_and_survives_a_deleted_pod(
     cluster, ns, start_daemon, tmp_path
 ):
-    certificates = curvezmq.create_certificates(tmp_path)
-    kubectl("-n", ns.name, "create", "secret", "generic", "parsl-keys", "--from-file", certificates)
+    with Shell(tmp_path, {"/tmp/parsl": str(tmp_path)}) as shell:
+        kubeconfig = str(ns.kubeconfig(tmp_path / "kubeconfig"))
+        shell.run(example("parsl.md", "sh", "parsl-keys"), KUBECONFIG=kubeconfig)
+    certificates = str(tmp_path / "certificates")
     worker = yaml.safe_load(
         example("parsl.md", "yaml", "parsl-keys").replace("/tmp/parsl/certificates", certificates)
     )["worker"]

@@ -1,17 +1,20 @@
 """Files into and out of a run's pods."""
 
 import filecmp
+import json
 import os
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.daemon import BINARY, podpool
 from support.kube import pod_spec
-from support.python_package import example
+from support.manual import example
 from support.runs import results, tasks_of
+from support.shell import Shell
 from support.stream_relay import StreamRelay
 from support.waiting import until
 
@@ -22,18 +25,29 @@ def tree(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+@pytest.fixture
+def shell(ns, tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.env["KUBECONFIG"] = str(ns.kubeconfig(tmp_path / "kubeconfig"))
+        yield shell
+
+
 @pytest.mark.sanitize
-def test_the_example_and_resuming_it(ns, tmp_path):
-    (tmp_path / "fit.yaml").write_text(example("runs.md", "yaml", "outputs"))
-    (tmp_path / "data.csv").write_text("a\nb\nc\n")
-    (tmp_path / "scripts").mkdir()
+def test_the_example_and_resuming_it(shell):
+    def tasks(command, status=0):
+        return json.loads(shell.run(f"{command.partition('#')[0]} -o json", status))["tasks"]
+
+    start, resume = example("runs.md", "sh", "--resume").splitlines()
+    shell.write("fit.yaml", example("runs.md", "yaml", "outputs"))
+    shell.write("data.csv", "a\nb\nc\n")
     script = (
         'mkdir -p out; sed -n "$1p" data.csv >"out/fit $1.csv"; echo $POD_NAME; printf "\\0" >&2'
     )
-    (tmp_path / "scripts/fit.sh").write_text(script + "; [ $1 != 2 ]")
-    out = tmp_path / "results"
-    arguments = "run", "-j", tmp_path / "fit.yaml", "-n", ns.name, "--output-dir", out
-    first = tasks_of(*arguments)
+    shutil.rmtree(shell.folder / "scripts")
+    (shell.folder / "scripts").mkdir()
+    shell.write("scripts/fit.sh", script + "; [ $1 != 2 ]")
+    out = shell.folder / "results"
+    first = tasks(start, status=1)
     assert results(first) == ["succeeded", "failed", "succeeded"]
     assert tree(out / "2") == {
         "out/fit 2.csv": b"b\n",
@@ -42,11 +56,11 @@ def test_the_example_and_resuming_it(ns, tmp_path):
     }
     before = tree(out / "1")
 
-    (tmp_path / "scripts/fit.sh").write_text(script)
-    second = tasks_of(*arguments, "--resume")
+    shell.write("scripts/fit.sh", script)
+    second = tasks(resume)
     assert [(t["result"], t["attempts"]) for t in second] == [("succeeded", n) for n in (0, 1, 0)]
     assert tree(out / "1") == before and (out / "2/stdout").read_text() == second[1]["stdout"]
-    assert [task["attempts"] for task in tasks_of(*arguments, "--resume")] == [0, 0, 0]
+    assert [task["attempts"] for task in tasks(resume)] == [0, 0, 0]
 
 
 def test_a_large_file_goes_both_ways_byte_for_byte_in_little_memory(run, tmp_path):

@@ -16,6 +16,7 @@ from podpool.dask import PodPoolCluster, list_clusters
 from support.group import make, pool_names
 from support.hosted import end_of, hosted_pool
 from support.http import request
+from support.manual import assert_reads_like, example, fit
 from support.python_package import environment, run_python
 from support.waiting import throughout, until
 
@@ -159,8 +160,11 @@ def test_a_scheduler_that_dies_ends_the_pool_and_says_why(site):
     ended = until(lambda: end_of(daemon, cluster.pool, "ann"))
     assert ended["reason"] == "SchedulerFailed" and "out of memory" in ended["detail"]
     assert not os.path.exists(f"/proc/{worker}")
-    with pytest.raises(Refused, match="about to run out of memory"):
+    with pytest.raises(Refused, match="about to run out of memory") as refusal:
         PodPoolCluster.from_name(cluster.pool)
+    sample = example("hosted.md", "text", "any more")
+    sample = fit(sample, ("dask-3fa1c09b2e", cluster.pool), ("4m", "..."), ("OOMKilled", "..."))
+    assert_reads_like(sample, refusal.value.detail)
     assert daemon.metric("podpool_schedulers_failed_total", profile="dask") == 1
 
 

@@ -16,7 +16,8 @@ from support.daemon import free_port
 from support.gateway import browse
 from support.group import pool_names
 from support.http import request
-from support.python_package import example, run_python
+from support.manual import example
+from support.python_package import run_python
 from support.waiting import until
 
 SOURCE = os.environ.get("DASK_GATEWAY_SOURCE")

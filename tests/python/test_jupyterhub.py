@@ -8,7 +8,8 @@ import podpool
 import pytest
 from support.bare_hub import SERVICE_TOKEN, Hub
 from support.group import example_group, local_group, make, pool_names, with_users
-from support.python_package import example, run_python
+from support.manual import example, fit
+from support.python_package import run_python
 from support.waiting import throughout, until
 
 
@@ -31,7 +32,9 @@ def serve(hub, start_daemon, tmp_path):
 
 def test_a_notebook_needs_only_the_daemons_address(hub, serve, tmp_path):
     daemon = serve(example_group("dask"))
-    code = example("groups.md", "python", "PodPoolCluster") + "\n    print(cluster.pool_status())"
+    code = example("start/notebook.md", "python", "adapt")
+    code = fit(code, ("cores=2", "threads=2"), ("maximum=20", "maximum=1"))
+    code += "print(cluster.pool_status())"
     variables = {"PODPOOL_URL": daemon.url, "JUPYTERHUB_API_TOKEN": hub.token_for("ann")}
     code = 'if __name__ == "__main__":\n' + "".join(f"    {line}\n" for line in code.splitlines())
     output = run_python(code, tmp_path, **variables)

@@ -10,7 +10,7 @@ from podpool.dask import PodPoolCluster, cluster_options
 from podpool.parsl import PodPoolProvider
 from support.group import pool_names, with_users
 from support.local import first_line_of
-from support.python_package import example
+from support.manual import example
 from support.waiting import until
 
 SECRET = "a-key-to-some-cloud"

@@ -8,6 +8,7 @@ import distributed
 import pytest
 from podpool import Refused
 from support.group import pool_names
+from support.manual import assert_reads_like, example, fit
 from support.waiting import throughout, until
 
 pytestmark = pytest.mark.xdist_group("shared_hub")
@@ -68,7 +69,9 @@ def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn):
 
     # The cell is run again, so its task has the key of the one that was lost.
     assert client.submit(lambda: "again", key=held.key).result(90) == "again"
-    assert len(said(recwarn, r"made again for new work; it had ended .*\(Idle\)")) == 1
+    [warning] = said(recwarn, "made again for new work; it had ended")
+    sample = fit(example("dask.md", "text", "made again"), ("dask-3fa1c09b2e", cluster.pool))
+    assert_reads_like(sample, f"UserWarning: {warning}")
 
 
 def test_a_cell_that_is_run_twice_is_told_of_the_first_pool(ann):

@@ -8,6 +8,10 @@ import sys
 from .daemon import BINARY, ROOT
 
 IMAGE = {"repository": "localhost/podpool", "tag": "dev"}
+# For the manual's Helm commands, as the `words` of a Shell.
+IMAGE_OPTIONS = {
+    "REGISTRY/podpool": "{repository},image.tag={tag},resources.requests.cpu=1m".format(**IMAGE)
+}
 
 
 def load_podpool_image(folder):

@@ -1,7 +1,6 @@
 """For tests of the Python package, with the real Dask and Parsl."""
 
 import os
-import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -28,14 +27,6 @@ def run_python(code, folder, **variables):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
-
-
-def example(page, language, containing=""):
-    """The first such fenced block of a docs page."""
-    blocks = re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M
-    )
-    return next(block for block in blocks if containing in block)
 
 
 def worker_command(host, port, *options):

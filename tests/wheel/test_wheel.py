@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from support.daemon import ROOT, free_port
-from support.python_package import example
+from support.manual import example, runnable
 from support.waiting import until
 
 
@@ -22,8 +22,10 @@ def test_a_daemon_and_a_dask_cluster_run_from_the_wheel_alone(tmp_path):
         ).stdout
 
     run(sys.executable, "-m", "venv", "--system-site-packages", home)
-    (wheel,) = (ROOT / "build/wheel").iterdir()
-    run("pip", "install", "--no-index", wheel)
+    (tmp_path / "build").symlink_to(ROOT / "build")
+    run(
+        "sh", "-ec", "export PIP_NO_INDEX=1\n" + runnable(example("python.md", "sh", "./dev wheel"))
+    )
     config = (ROOT / "config/dask-local.yaml").read_text().replace("8786", port)
     (tmp_path / "pools.yaml").write_text(config)
     (tmp_path / "work.py").write_text(example("dask.md", "python").replace("8786", port))
