@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "check/cluster_check.hpp"
+#include "check/demand_check.hpp"
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
 #include "io/event_loop.hpp"
@@ -34,17 +34,23 @@ Finding valid(const Config& config) {
   return {Verdict::ok, "configuration", text};
 }
 
-Async<int> report_on_cluster(std::shared_ptr<kube::Client> client, Config config,
-                             OutputOptions output, std::uint64_t random) {
-  auto findings = co_await check::check_cluster(std::move(client), config, random);
-  if (!findings) {
-    co_return fail(exit_failed,
-                   "the configuration is valid, but the cluster cannot be asked "
-                   "(--offline leaves it out): " +
-                       findings.error().message);
+/// `client` is null if the cluster is not to be asked.
+Async<int> ask_and_report(std::shared_ptr<kube::Client> client, Config config,
+                          std::vector<Finding> findings, OutputOptions output,
+                          std::uint64_t random) {
+  if (client) {
+    const auto of_cluster = co_await check::check_cluster(std::move(client), config, random);
+    if (!of_cluster) {
+      co_return fail(exit_failed,
+                     "the configuration is valid, but the cluster cannot be asked "
+                     "(--offline leaves it out): " +
+                         of_cluster.error().message);
+    }
+    std::ranges::copy(*of_cluster, std::back_inserter(findings));
   }
-  findings->insert(findings->begin(), valid(config));
-  co_return report(*findings, output);
+  const auto of_sources = co_await check::check_demand(std::move(config));
+  std::ranges::copy(of_sources, std::back_inserter(findings));
+  co_return report(findings, output);
 }
 
 }  // namespace
@@ -60,15 +66,16 @@ int check_config(const CheckOptions& options) {
     return fail(exit_usage, identity.error().message);
   }
 
-  if (options.offline || config->backend == BackendKind::local) {
-    return report({valid(*config)}, options.output);
+  std::vector findings{valid(*config)};
+  if (options.offline) return report(findings, options.output);
+  const bool is_on_cluster = config->backend == BackendKind::kubernetes;
+  if (is_on_cluster && !client) {
+    if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty())
+      return fail(exit_usage, client.error().message);
+    findings.push_back({Verdict::skipped, "cluster", client.error().message});
   }
-  if (client) return loop.run(report_on_cluster(*client, *config, options.output, loop.random()));
-  if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
-    return fail(exit_usage, client.error().message);
-  }
-  return report({valid(*config), {Verdict::skipped, "cluster", client.error().message}},
-                options.output);
+  return loop.run(ask_and_report(is_on_cluster && client ? *client : nullptr, *config, findings,
+                                 options.output, loop.random()));
 }
 
 }  // namespace podpool::cli

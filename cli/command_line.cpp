@@ -123,7 +123,8 @@ void add_check(CLI::App& app, Commands& commands) {
   command.add_option("-c,--config", options.config, "Default: the Dask variables")
       ->type_name("FILE");
   command.add_option("--listen", options.listen, "As for `serve`")->type_name("HOST:PORT");
-  command.add_flag("--offline", options.offline, "Do not ask the cluster");
+  command.add_flag("--offline", options.offline,
+                   "Ask neither the cluster nor the sources of demand");
   add_output_option(command, options.output);
   add_cluster_options(command, options.cluster);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -54,6 +55,12 @@ std::vector<std::string> describe_changes(const Json& status) {
     const bool is_open = value_at(goal, "/maximum").is_null();
     lines.push_back(fmt::format("{}: goal {} to {}", name, integer_at(goal, "/minimum"),
                                 integer_at(status, is_open ? "/max" : "/goal/maximum")));
+  }
+  if (const Json& figure = value_at(status, "/demand/figure"); figure.is_number()) {
+    const auto age = 1s * std::llround(value_at(status, "/demand/ageSeconds").get<double>());
+    lines.push_back(fmt::format("{}: demand was {} items {} ago, which take {} workers", name,
+                                figure.get<double>(), format_age(age),
+                                integer_at(status, "/demand/target")));
   }
   if (const Json& spare = value_at(status, "/spare"); !spare.is_null()) {
     lines.push_back(joined(fmt::format("{}: spare room for {} of {}", name,

@@ -6,4 +6,5 @@ import sys
 
 # Last, so that the user's modules are found, but hide no other.
 sys.path.append(os.getcwd())
-runpy.run_module(f"podpool.{sys.argv.pop(1)}.scheduler", run_name="__main__")
+programs = {"dask": "podpool.dask.scheduler", "celery": "podpool.celery"}
+runpy.run_module(programs[sys.argv.pop(1)], run_name="__main__")

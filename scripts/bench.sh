@@ -5,10 +5,10 @@ source scripts/common.sh
 
 why=$(why_no_cluster)
 [[ -z $why ]] || die "cannot run the benchmarks: $why"
-need_packages wrk
+need_packages wrk rabbitmq-server
 build podpool micro_bench
 (($#)) || set -- burst latency dask large pools group group-full neighbour turnover bodies http model \
-  fairness run hosted hosted-pools gateway spare churn demand race race-unseen plugin
+  fairness run hosted hosted-pools gateway spare queues polling churn demand race race-unseen plugin
 
 # The ReplicaSet that podpool races is unthrottled, and pods on an imaginary node are left alone.
 export LAB_CONTROLLER_FLAGS='--kube-api-qps=100000 --kube-api-burst=100000
@@ -21,7 +21,7 @@ for name; do
     continue
   fi
   mode=api
-  [[ ! $name =~ ^(run|hosted|gateway|spare)$ ]] || mode=node
+  [[ ! $name =~ ^(run|hosted|gateway|spare|queues)$ ]] || mode=node
   # A cluster of its own, so that no benchmark pays for another's leftovers.
   LAB_MODE=$mode tests/cluster/lab with python -m bench "$name"
 done

@@ -18,7 +18,7 @@ say "Layering"
 forbid "Beast belongs in lib/net" 'boost/beast' '*.cpp' '*.hpp' ':!lib/net'
 forbid "a relative include gets round the layers" '#include "\.\./' '*.cpp' '*.hpp'
 forbid "decisions are made without I/O" 'boost/asio' \
-  lib/{base,input,pool,pods,budget,profiles,config,ports,election,control}
+  lib/{base,input,pool,demand,pods,budget,profiles,config,ports,election,control}
 forbid "clocks are read in lib/io only" '_clock::now|this_thread::sleep' lib cli daemon gateway ':!lib/io'
 forbid "g++ 12 miscompiles braces, lambdas and ?: beside co_await" \
   'co_await[^;]*(\{.*\}|\] *[({]| \? )| \? .*co_await' '*.cpp' '*.hpp'

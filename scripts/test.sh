@@ -15,7 +15,7 @@ unit_suite() {
 }
 
 local_suite() {
-  need_packages python3-pytest python3-yaml curl openssl prometheus dpkg-dev file
+  need_packages python3-pytest python3-yaml curl openssl prometheus rabbitmq-server dpkg-dev file
   need_browser
   build podpool
   say "The daemon on the local backend"
@@ -31,6 +31,7 @@ cluster_suite() {
     [[ ${CI:-} != true ]] || die "with CI=true a skip is a failure"
     return
   fi
+  need_packages rabbitmq-server redis-server
   need_browser
   build podpool
   say "The daemon on a real cluster"

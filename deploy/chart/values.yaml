@@ -4,6 +4,9 @@ profiles: {}
 budget: {}
 jobs: {}
 
+# Secrets for the sources of `demand`. Each key becomes the file /etc/podpool/demand/SECRET/KEY.
+demandSecrets: []
+
 image:
   # Build the Dockerfile, and push it where the cluster can pull it.
   repository: podpool

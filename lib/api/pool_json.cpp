@@ -1,5 +1,7 @@
 #include "api/pool_json.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -103,6 +105,17 @@ void write_spare(JsonWriter& out, const SpareStatus& spare) {
   out.member("message", trouble ? unless_empty(trouble->message) : std::nullopt).close('}');
 }
 
+void write_demand(JsonWriter& out, const PoolStatus& status) {
+  const auto& figure = status.figure;
+  const auto& failure = status.demand_failure;
+  out.key("demand").open('{');
+  out.key("figure").literal(figure ? fmt::format("{}", figure->value) : "null");
+  out.key("ageSeconds").literal(figure ? fmt::format("{:.1f}", to_seconds(figure->age)) : "null");
+  out.member("target", figure ? std::optional(figure->target) : std::nullopt);
+  out.member("reason", failure ? std::optional(name_of(failure->kind)) : std::nullopt);
+  out.member("message", failure ? unless_empty(failure->message) : std::nullopt).close('}');
+}
+
 void write_failures(JsonWriter& out, const PoolState& state) {
   for (const Failure& failure : state.failures()) {
     out.open('{').member("name", failure.name).member("reason", failure.reason);
@@ -135,6 +148,7 @@ void write_status_members(JsonWriter& out, const PoolController& pool) {
   write_leaving(out, status);
   write_variants(out, status);
   if (status.spare) write_spare(out.key("spare"), *status.spare);
+  if (pool.spec().demand) write_demand(out, status);
   write_origin(out, pool, status);
   write_goal_and_scheduler(out, pool, status);
   if (const int stuck = status.counts.stuck_terminating) out.member("stuckTerminating", stuck);

@@ -74,8 +74,8 @@ Async<net::Response> get_credentials(Call call) {
   PoolController* pool = call.services->instance.find(call.parameters.front());
   if (pool == nullptr) co_return no_such_pool(call);
   if (const auto refusal = pool->refusal()) co_return problem(*refusal);
-  if (!pool->spec().hosts_scheduler())
-    co_return problem(409, "pool '" + pool->spec().name + "' hosts no scheduler");
+  if (!pool->spec().depends_on_scheduler())
+    co_return problem(409, "pool '" + pool->spec().name + "' hosts no scheduler to connect to");
   if (pool->scheduler()->view().phase != SchedulerPhase::running) {
     co_return problem(503, joined("the scheduler does not run yet",
                                   pool->scheduler()->trouble().value_or(Trouble()).message));

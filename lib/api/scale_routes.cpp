@@ -14,6 +14,7 @@ namespace podpool::api {
 namespace {
 
 constexpr std::size_t max_caller_bytes = 200;
+constexpr std::size_t max_problem_bytes = 500;
 
 std::optional<Caller> read_caller(const Field& body) {
   if (!body["caller"]) {
@@ -34,10 +35,15 @@ std::optional<Caller> read_caller(const Field& body) {
 }
 
 ScaleRequest read_scale(const Field& body) {
-  body.allow_keys({"target", "busy", "ttlSeconds", "caller", "sequence", "release", "working"});
+  body.allow_keys(
+      {"target", "busy", "ttlSeconds", "caller", "sequence", "release", "working", "problem"});
   ScaleRequest request{.caller = read_caller(body)};
   if (const Field target = body["target"]) request.target = target.integer(0, max_exact_integer);
   if (const Field busy = body["busy"]) request.busy = busy.texts();
+  if (const Field problem = body["problem"]) {
+    if (!request.caller) problem.fail("needs `caller`");
+    request.problem = printable(shorten(problem.text(), max_problem_bytes));
+  }
   if (const Field ttl = body["ttlSeconds"]) request.ttl = 1s * ttl.integer(0, max_duration / 1s);
   return request;
 }

@@ -59,17 +59,22 @@ Result<std::string> read_file(const std::filesystem::path& path) {
   return text;
 }
 
-Result<std::string> read_token_file(const std::filesystem::path& path) {
+Result<std::string> read_secret_file(const std::filesystem::path& path) {
   const auto text = read_file(path);
   if (!text) return text.error();
-  std::string_view token = *text;
-  if (token.starts_with("\xEF\xBB\xBF")) token.remove_prefix(3);
-  token = trim(token);
-  if (token.empty()) return Error{path.string() + " holds no token"};
-  if (!std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
+  std::string_view secret = *text;
+  if (secret.starts_with("\xEF\xBB\xBF")) secret.remove_prefix(3);
+  return std::string(trim(secret));
+}
+
+Result<std::string> read_token_file(const std::filesystem::path& path) {
+  auto token = read_secret_file(path);
+  if (!token) return token;
+  if (token->empty()) return Error{path.string() + " holds no token"};
+  if (!std::ranges::all_of(*token, [](char c) { return c > ' ' && c <= '~'; })) {
     return Error{path.string() + " must hold one token of printable ASCII, without spaces"};
   }
-  return std::string(token);
+  return token;
 }
 
 Result<void> replace_file(const std::filesystem::path& path, std::string_view text) {

@@ -20,7 +20,9 @@ std::string variable(const Environment& environment, std::string_view name,
 /// Reads a file of at most 16 MiB. The error names the file.
 Result<std::string> read_file(const std::filesystem::path& path);
 
-/// A token from a file, without the byte order mark and white space that editors add.
+/// Without the byte order mark and white space that editors add.
+Result<std::string> read_secret_file(const std::filesystem::path& path);
+/// The same, for one that must fit in a header.
 Result<std::string> read_token_file(const std::filesystem::path& path);
 
 /// Replaces a file so that a crash leaves either the old text or the new.

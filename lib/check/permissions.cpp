@@ -38,9 +38,11 @@ std::vector<Permission> needed_permissions(const Config& config) {
     need(pool.namespace_name, {"list", "watch", "create", "delete"}, "", "pods");
     need(pool.namespace_name, {"get"}, "", "pods/log");
     need(pool.namespace_name, {"create", "patch", "list"}, "", "events");
-    if (!pool.policy.drain_timeout) return;
-    need(pool.namespace_name, {"get", "create"}, "", "pods/exec");
-    need(pool.namespace_name, {"watch"}, "", "events");
+    const bool probes_by_exec =
+        pool.busy_probe && std::holds_alternative<BusyProbe::Exec>(pool.busy_probe->question);
+    if (pool.policy.drain_timeout || probes_by_exec)
+      need(pool.namespace_name, {"get", "create"}, "", "pods/exec");
+    if (pool.policy.drain_timeout) need(pool.namespace_name, {"watch"}, "", "events");
   };
 
   for (const PoolSpec& pool : config.pools) {

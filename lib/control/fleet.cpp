@@ -12,6 +12,9 @@ namespace podpool {
 
 namespace {
 
+// Half are for owners with none under way, whom other owners' hung probes cannot hold up.
+constexpr FairQueue::Limits probe_limits{.slots = 64, .reserved = 32};
+
 /// It is kept for the operator to see, which must cost its owner nothing.
 bool waits_for_stuck_pods_alone(const PoolController& pool) {
   const Roster& roster = pool.state().roster();
@@ -32,6 +35,7 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
       usage_records_(backend, spec.namespace_name, spec.lease_name),
       usage_recorder_(runtime, usage_records_, lack_of_authority),
       usage_reader_(runtime, usage_records_, usage_recorder_),
+      probes_(runtime, probe_limits),
       context_{runtime,
                backend,
                metrics,
@@ -41,7 +45,8 @@ Fleet::Fleet(Runtime& runtime, Backend& backend, Metrics& metrics, const FleetSp
                std::move(lack_of_authority),
                usage_recorder_.meter(),
                spec.daemon_access,
-               spare_},
+               spare_,
+               probes_},
       ended_pools_(runtime,
                    backend.open_record({spec.namespace_name, spec.lease_name, endings_record}),
                    [this] { return !context_.lack_of_authority(); }),

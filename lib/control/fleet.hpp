@@ -78,6 +78,7 @@ class Fleet {
   UsageRecords usage_records_;
   UsageRecorder usage_recorder_;
   UsageReader usage_reader_;
+  FairQueue probes_;
   PoolContext context_;
   Pools pools_;
   SpareRoom spare_{context_, spec_, pools_};

@@ -59,7 +59,7 @@ Wish HostedScheduler::wish() const {
   const int pods = state_.committed();
   const bool is_to_come = view().phase == SchedulerPhase::waiting || gets_successors();
   const int wanted = std::max(pods, is_wanted() && is_to_come ? 1 : 0);
-  const int guaranteed = gets_successors() ? wanted : pods;
+  const int guaranteed = spec_.origin ? pods : wanted;
   return {guaranteed, pods, wanted, wanted, pool_.next_worker_requests()};
 }
 
@@ -112,11 +112,11 @@ void HostedScheduler::keep_record() {
     const std::string drawn = generate_name(spec_.name_prefix, context_.runtime.random());
     return store({key_digest_, stored.pod.empty() ? drawn : stored.pod});
   }
-  if (seen.phase != SchedulerPhase::pending || seen.pod == nullptr) return;
-  // Nobody has its address yet, so a mended template can still take effect.
+  if (seen.phase == SchedulerPhase::ended || seen.pod == nullptr || !stored.address.empty()) return;
+  // Nobody has its address, so a changed template can take effect.
   const Pod& pod = seen.pod->pod;
   if (pod.template_hash != spec_.policy.template_hash) return store(vacant);
-  if (pod.phase == Phase::running && !pod.ip.empty()) {
+  if (seen.phase == SchedulerPhase::pending && pod.phase == Phase::running && !pod.ip.empty()) {
     store({stored.key_digest, pod.name, pod.uid, scheduler_address(*spec_.scheduler, pod.ip)});
   }
 }
@@ -154,6 +154,8 @@ void HostedScheduler::store(SchedulerRecord fresh) {
   const auto apply = [before = record(), fresh = std::move(fresh)](Intent& staged) {
     if (staged.scheduler != before) return false;  // Another leader came first.
     staged.scheduler = fresh;
+    // So that the next need not wait for its turn.
+    if (!before.uid.empty() && staged.hold) staged.hold->released = true;
     if (!before.address.empty()) forget_scheduler_calls(staged);
     return true;
   };

@@ -23,6 +23,10 @@ class HostedScheduler final : private PodSet::Client {
   void note_call() { silence_timer_.renew(); }
 
   [[nodiscard]] SchedulerView view() const;
+  /// Otherwise its pool ends with it.
+  [[nodiscard]] bool gets_successors() const {
+    return !spec_.origin || !spec_.depends_on_scheduler();
+  }
   /// Words for it, if one of podpool's own kinds has run for that long without a call.
   [[nodiscard]] std::optional<std::string> silence_of(Duration length) const;
   /// Null once it runs and all is well.
@@ -52,8 +56,6 @@ class HostedScheduler final : private PodSet::Client {
   [[nodiscard]] const SchedulerRecord& record() const;
   [[nodiscard]] Wish wish() const;
   [[nodiscard]] bool is_wanted() const;
-  /// A user's pool ends with its scheduler instead.
-  [[nodiscard]] bool gets_successors() const { return !spec_.origin; }
   [[nodiscard]] std::optional<Duration> first_call_timeout() const;
   void keep_record();
   void prepare_credentials();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/fair_queue.hpp"
 #include "base/runtime.hpp"
 #include "budget/call_limiter.hpp"
 #include "budget/enforcer.hpp"
@@ -30,6 +31,7 @@ struct PoolContext {
   UsageMeter& usage;
   const DaemonAccess& daemon_access;
   SpareRoom& spare;
+  FairQueue& probes;  // Busy probes, by owner.
 
   [[nodiscard]] Moment moment() const {
     return {runtime.now(), runtime.wall_time(), runtime.random()};

@@ -42,7 +42,7 @@ void PoolController::open_scheduler() {
 }
 
 bool PoolController::awaits_scheduler() const {
-  return spec_.hosts_scheduler() && scheduler_->view().phase != SchedulerPhase::running;
+  return spec_.depends_on_scheduler() && scheduler_->view().phase != SchedulerPhase::running;
 }
 
 void PoolController::set_awaits_secrets(bool awaits) {
@@ -66,6 +66,7 @@ bool PoolController::reconfigure(const PoolSpec& spec) {
   pods_.reconfigure(std::exchange(spec_, spec).container);
   if (scheduler_) scheduler_->reconfigure();
   open_scheduler();
+  on_reconfigured();
   mark_dirty();
   return true;
 }
@@ -167,6 +168,8 @@ PoolSample PoolController::sample() const {
     sample.schedulers.emplace().at(static_cast<std::size_t>(scheduler->phase)) = 1;
     sample.counters.schedulers_failed = scheduler_->counters().failed;
   }
+  if (const auto& failure = sample.status.demand_failure)
+    sample.demand_failures.at(static_cast<std::size_t>(failure->kind)) = 1;
   return sample;
 }
 
@@ -194,7 +197,7 @@ bool PoolController::may_delete(const Worker& victim) const {
 void PoolController::fill_in(const Plan::Create& create, PodWriter::Creation& creation) const {
   if (!create.block_id.empty())
     creation.block_command = intent().blocks.at(create.block_id).command;
-  if (!spec_.hosts_scheduler()) return;
+  if (!spec_.depends_on_scheduler()) return;
   creation.variables = {{"PODPOOL_SCHEDULER", intent().scheduler.address}};
   creation.made_for = intent().scheduler.pod;
 }
@@ -283,7 +286,7 @@ void PoolController::run_pass() {
 void PoolController::act(Instant now) {
   const PoolPhase current = phase();
   if (current == PoolPhase::deleting) {
-    forget_busy_list();
+    give_up_work();
   } else {
     pass_alarm_->ring_by(now < own_change_after_ ? own_change_after_ : store_own_changes(now));
   }

@@ -104,15 +104,16 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   /// Adds what only this mode has.
   virtual void complete(PoolStatus& /*status*/) const {}
   virtual void on_started() {}
+  virtual void on_reconfigured() {}
   /// The pool is being deleted, so no worker is to be spared.
-  virtual void forget_busy_list() {}
+  virtual void give_up_work() {}
   virtual void on_intent_changed(Writer /*writer*/) {}
   /// Stores what time and the cluster have changed. Returns when to look again.
   virtual Instant store_own_changes(Instant now) = 0;
   [[nodiscard]] virtual int target() const = 0;
   [[nodiscard]] virtual Wish wish() const = 0;
   [[nodiscard]] virtual Trouble obstacle(const Health& health) const = 0;
-  [[nodiscard]] virtual Plan plan(Instant now) const = 0;
+  [[nodiscard]] virtual Plan plan(Instant now) = 0;
   [[nodiscard]] virtual bool still_wanted(const Plan::Create& create) const = 0;
   [[nodiscard]] virtual bool still_wanted(const Worker& victim) const = 0;
 

@@ -77,6 +77,10 @@ Instant PoolReporter::review(const std::function<PoolStatus()>& status, bool may
     faulty = true;
     announce(name_of(current.problem->reason), current.problem->message, may_write, now);
   }
+  if (current.demand_failure) {
+    faulty = true;
+    announce("DemandUnknown", current.demand_failure->message, may_write, now);
+  }
   for (const Shortfall& entry : current.shortfall) {
     if (!is_fault(entry.reason) || current.held) continue;
     faulty = true;

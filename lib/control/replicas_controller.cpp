@@ -28,6 +28,12 @@ ReplicasController::ReplicasController(PoolContext& context, const PoolSpec& spe
 
 void ReplicasController::scale(ScaleRequest request, OnAnswer<ScaleEffect> reply) {
   if (const auto refusal = this->refusal()) return reply(*refusal);
+  if (spec().demand && (request.target || request.at_least)) {
+    return reply(Refusal{Refusal::Kind::conflict,
+                         fmt::format("pool '{0}' follows its `demand`, so no call sets its target; "
+                                     "bound it with `podpool goal {0} MINIMUM MAXIMUM`",
+                                     spec().name)});
+  }
   // The ledger will ask again. A call that is bound to be turned away must have no effect now.
   const bool promising = admission(request, ledger().staged()) == Admission::admitted;
   if (promising) renew_ttl();
@@ -88,10 +94,17 @@ Result<ScaleEffect, Refusal> ReplicasController::apply(const ScaleRequest& reque
   auto effect = apply_scale(staged, request, state_, context().moment());
   note_holder_alive(request, staged);
   if (effect) renew_ttl();
+  if (effect && request.problem &&
+      std::exchange(schedulers_problem_, *request.problem) != *request.problem)
+    mark_dirty();
   return effect;
 }
 
 bool ReplicasController::is_working() const {
+  if (poller_) {
+    const auto figure = poller_->last_figure();
+    if (figure ? figure->value > 0 : state_.asked() > spec().policy.min) return true;
+  }
   if (const auto& told = ledger().staged().working) return *told;
   const Roster& roster = state_.roster();
   return roster.counts().busy > 0 || std::ranges::any_of(roster.leaving(), &Worker::is_busy);
@@ -120,6 +133,20 @@ void ReplicasController::complete(PoolStatus& status) const {
   if (is_in_force(intent().hold, silence)) status.holder = {intent().hold->caller, silence};
   status.queued_to_leave = state_.replicas().counts().queued;
   status.variants = state_.variant_statuses();
+  if (poller_) status.figure = poller_->last_figure();
+  if (poller_) status.demand_failure = poller_->failure();
+  if (!schedulers_problem_.empty() && status.holder)
+    status.demand_failure = {DemandFailure::Kind::scheduler,
+                             "its scheduler says: " + schedulers_problem_};
+  if (status.demand_failure && !status.problem)
+    status.problem = Trouble{.message = status.demand_failure->message + "; the target stays"};
+  const auto& unclear = state_.probe_answers().unclear();
+  status.unclear_probes = static_cast<int>(unclear.size());
+  if (!unclear.empty() && !status.problem) {
+    status.problem = Trouble{
+        .message = fmt::format("{} counts as busy, for its busyProbe gives no clear answer: {}",
+                               unclear.begin()->first, unclear.begin()->second)};
+  }
 }
 
 void ReplicasController::renew_ttl() {
@@ -141,13 +168,24 @@ void ReplicasController::drain(DrainRequest request, OnAnswer<DrainEffect> reply
 }
 
 Instant ReplicasController::store_own_changes(Instant /*now*/) {
-  if (next_leave_steps(state_, context().runtime.wall_time()).empty()) return expire_ttl();
+  if (!target_by_demand(intent()) &&
+      next_leave_steps(state_, context().runtime.wall_time()).empty())
+    return expire_ttl();
   submit_own_change(
       [this](Intent& staged) {
-        return take_leave_steps(staged, state_, context().runtime.wall_time());
+        const auto target = target_by_demand(staged);
+        if (target) staged.target = *target;
+        return take_leave_steps(staged, state_, context().runtime.wall_time()) || target;
       },
       [] {});
   return never;
+}
+
+/// Nothing if it is to stay as it is.
+std::optional<int> ReplicasController::target_by_demand(const Intent& intent) const {
+  const auto wanted = poller_ ? poller_->wanted() : std::nullopt;
+  if (!wanted || state_.clamp(*wanted, intent.goal) == intent.target) return std::nullopt;
+  return state_.clamp(*wanted, intent.goal);
 }
 
 Instant ReplicasController::expire_ttl() {
@@ -176,6 +214,28 @@ Intent ReplicasController::first_intent() const { return podpool::first_intent(s
 void ReplicasController::on_started() {
   state_.start(intent(), context().moment());
   if (intent().busy_in_force) state_.protect(BusyList::of_all_that_ran());
+  on_reconfigured();
+}
+
+void ReplicasController::on_reconfigured() {
+  if (!started()) return;
+  const auto wake = [this] { mark_dirty(); };
+  if (poller_ && (!spec().demand || *spec().demand != poller_->demand())) poller_.reset();
+  if (!poller_ && spec().demand)
+    poller_ = std::make_unique<DemandPoller>(context(), spec().name, spec().demand, wake);
+  if (!spec().busy_probe) {
+    prober_.reset();
+    state_.forget_probe_answers();
+  } else if (!prober_) {
+    prober_ = std::make_unique<BusyProber>(context(), spec(), state_, reader(), wake);
+  }
+}
+
+void ReplicasController::give_up_work() {
+  poller_.reset();
+  prober_.reset();
+  state_.forget_probe_answers();
+  state_.set_busy({});
 }
 
 void ReplicasController::on_intent_changed(Writer writer) {
@@ -217,8 +277,10 @@ Trouble ReplicasController::obstacle(const Health& health) const {
                                             : obstacle;
 }
 
-Plan ReplicasController::plan(Instant now) const {
-  return plan_replicas(state_, ledger().staged().target, now);
+Plan ReplicasController::plan(Instant now) {
+  Plan plan = plan_replicas(state_, ledger().staged().target, now);
+  if (prober_) prober_->hold_back(plan, now);
+  return plan;
 }
 
 bool ReplicasController::still_wanted(const Plan::Create& create) const {
@@ -226,7 +288,7 @@ bool ReplicasController::still_wanted(const Plan::Create& create) const {
 }
 
 bool ReplicasController::still_wanted(const Worker& victim) const {
-  return delete_still_wanted(state_, victim);
+  return delete_still_wanted(state_, victim) && (!prober_ || prober_->lets_go(victim));
 }
 
 }  // namespace podpool

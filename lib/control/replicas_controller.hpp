@@ -1,5 +1,7 @@
 #pragma once
 
+#include "control/busy_prober.hpp"
+#include "control/demand_poller.hpp"
 #include "control/pool_controller.hpp"
 
 namespace podpool {
@@ -20,13 +22,14 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   [[nodiscard]] Intent first_intent() const override;
   void complete(PoolStatus& status) const override;
   void on_started() override;
-  void forget_busy_list() override { state_.set_busy({}); }
+  void on_reconfigured() override;
+  void give_up_work() override;
   void on_intent_changed(Writer writer) override;
   Instant store_own_changes(Instant now) override;
   [[nodiscard]] int target() const override;
   [[nodiscard]] Wish wish() const override;
   [[nodiscard]] Trouble obstacle(const Health& health) const override;
-  [[nodiscard]] Plan plan(Instant now) const override;
+  [[nodiscard]] Plan plan(Instant now) override;
   [[nodiscard]] bool still_wanted(const Plan::Create& create) const override;
   [[nodiscard]] bool still_wanted(const Worker& victim) const override;
 
@@ -34,10 +37,14 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   [[nodiscard]] Admission admission(const ScaleRequest& request, const Intent& intent) const;
   Result<ScaleEffect, Refusal> apply(const ScaleRequest& request, Intent& staged);
   void note_holder_alive(const ScaleRequest& request, const Intent& intent);
+  [[nodiscard]] std::optional<int> target_by_demand(const Intent& intent) const;
   Instant expire_ttl();
   void renew_ttl();
 
   ReplicasState& state_;
+  std::unique_ptr<DemandPoller> poller_;
+  std::unique_ptr<BusyProber> prober_;
+  std::string schedulers_problem_;
   SilenceTimer ttl_timer_{outages()};
   SilenceTimer hold_timer_{outages()};
   std::string last_holder_heard_;  // Whose silence that is.

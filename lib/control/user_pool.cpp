@@ -132,11 +132,12 @@ void UserPool::advance() {
 std::optional<Ending> UserPool::reason_to_end() const {
   const HostedScheduler* scheduler = pool_.scheduler();
   if (scheduler != nullptr) {
-    if (const auto end = scheduler->view().end) return ending_for(*end);
+    const auto end = scheduler->view().end;
+    if (end && !scheduler->gets_successors()) return ending_for(*end);
     if (pool_.phase() == PoolPhase::revoked && pool_.state().committed() == 0)
       return Ending{EndReason::revoked};
   }
-  if (!is_kept_by_scheduler() && expiry_timer_.has_run_out(pool_.spec().expire_after))
+  if (!is_kept_by_scheduler() && silence() >= pool_.spec().expire_after)
     return Ending{EndReason::expired};
   const auto& idle_timeout = pool_.spec().policy.idle_timeout;
   if (!idle_timeout || pool_.idle_time() < *idle_timeout) return std::nullopt;
@@ -148,6 +149,12 @@ std::optional<Ending> UserPool::reason_to_end() const {
 /// Its pod shows that it lives, even while it is too busy to call.
 bool UserPool::is_kept_by_scheduler() const {
   return pool_.scheduler() != nullptr && pool_.scheduler()->view().phase == SchedulerPhase::running;
+}
+
+/// A pool that follows demand needs no program, so its work keeps it as calls would.
+Duration UserPool::silence() const {
+  const Duration of_callers = expiry_timer_.silence();
+  return pool_.spec().demand ? std::min(of_callers, pool_.idle_time()) : of_callers;
 }
 
 Instant UserPool::keep_up() {
@@ -164,7 +171,7 @@ Instant UserPool::keep_up() {
     });
   }
   const Instant expiry =
-      is_kept_by_scheduler() ? never : expiry_timer_.silent_since() + spec.expire_after;
+      is_kept_by_scheduler() ? never : context_.runtime.now() + spec.expire_after - silence();
   if (retry_at_ == never) return never;
   if (!spec.policy.idle_timeout) return expiry;
   return std::min(expiry, context_.runtime.now() + *spec.policy.idle_timeout - pool_.idle_time());

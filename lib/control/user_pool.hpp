@@ -38,6 +38,7 @@ class UserPool {
   void advance();
   [[nodiscard]] std::optional<Ending> reason_to_end() const;
   [[nodiscard]] bool is_kept_by_scheduler() const;
+  [[nodiscard]] Duration silence() const;
   bool begin_ending(Intent& intent, Ending ending) const;
   /// These return when to look again.
   Instant keep_up();

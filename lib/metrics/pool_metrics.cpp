@@ -80,6 +80,25 @@ void add_schedulers_failed(const PoolSample& pool, Series out) {
   if (pool.schedulers) out.add(pool.counters.schedulers_failed);
 }
 
+void add_figure(const PoolSample& pool, Series out) {
+  if (pool.status.figure) out.add(pool.status.figure->value);
+}
+
+void add_figure_age(const PoolSample& pool, Series out) {
+  if (pool.status.figure) out.add(to_seconds(pool.status.figure->age));
+}
+
+void add_demand_failures(const PoolSample& pool, Series out) {
+  for (std::size_t i = 0; i < demand_failure_names.size(); ++i) {
+    const int pools = pool.demand_failures.at(i);
+    if (pools > 0) out.add(pools, "reason", demand_failure_names.at(i));
+  }
+}
+
+void add_unclear_probes(const PoolSample& pool, Series out) {
+  if (pool.status.unclear_probes > 0) out.add(pool.status.unclear_probes);
+}
+
 void add_deleted(const PoolSample& pool, Series out) {
   for (std::size_t i = 0; i < delete_reason_names.size(); ++i) {
     out.add(pool.counters.deleted.at(i), "reason", delete_reason_names.at(i));
@@ -132,6 +151,14 @@ constexpr auto pool_families = std::to_array<PoolFamily>({
     {"podpool_schedulers", MetricType::Gauge, "Hosted schedulers by state.", add_schedulers},
     {"podpool_schedulers_failed_total", MetricType::Counter, "Hosted schedulers that failed.",
      add_schedulers_failed},
+    {"podpool_demand_items", MetricType::Gauge, "The last figure from the pool's source.",
+     add_figure},
+    {"podpool_demand_age_seconds", MetricType::Gauge, "Time since that figure came.",
+     add_figure_age},
+    {"podpool_demand_unknown_pools", MetricType::Gauge,
+     "Pools that cannot tell how much work there is, by reason.", add_demand_failures},
+    {"podpool_unclear_probe_workers", MetricType::Gauge,
+     "Workers whose busy probe gives no clear answer.", add_unclear_probes},
     {"podpool_pool_held", MetricType::Gauge, "1 while the pool cannot be acted on.",
      [](const PoolSample& pool, Series out) { out.add(pool.status.held); }},
     {"podpool_watch_age_seconds", MetricType::Gauge,
@@ -188,6 +215,12 @@ PoolSample& PoolSample::operator+=(const PoolSample& pool) {
   std::ranges::copy(pool.status.leaving, std::back_inserter(status.leaving));
   status.target += pool.status.target;
   status.below_share += pool.status.below_share;
+  status.unclear_probes += pool.status.unclear_probes;
+  if (const auto& part = pool.status.figure) {
+    LastFigure& sum = status.figure ? *status.figure : status.figure.emplace();
+    sum = {sum.value + part->value, std::max(sum.age, part->age)};
+  }
+  add_each(demand_failures, pool.demand_failures);
   status.held = status.held || pool.status.held;
   max = std::max(max, pool.max);
   watch_age = std::max(watch_age, pool.watch_age);

@@ -42,6 +42,7 @@ struct PoolSample {
   PoolCounters counters;
   std::optional<int> pools;                                                 // Set for a profile.
   std::optional<std::array<int, scheduler_phase_names.size()>> schedulers;  // If any are hosted.
+  std::array<int, demand_failure_names.size()> demand_failures{};
 };
 
 /// In the Prometheus text format.

@@ -6,13 +6,12 @@
 #include <boost/beast/http/parser.hpp>
 
 #include "crypto/crypto.hpp"
-#include "io/pending.hpp"
+#include "net/name_lookup.hpp"
 
 namespace podpool::net {
 namespace {
 
 using asio::ip::tcp;
-using Peers = std::vector<tcp::endpoint>;
 
 std::optional<asio::ip::address> as_ip(const std::string& host) {
   ErrorCode error;
@@ -21,31 +20,19 @@ std::optional<asio::ip::address> as_ip(const std::string& host) {
   return address;
 }
 
-/// A lookup cannot be cancelled, so at the deadline it is left to finish unobserved.
-Async<Result<Peers>> resolve(Url url, Instant deadline) {
-  if (const auto ip = as_ip(url.host)) co_return Peers(1, tcp::endpoint(*ip, url.port));
-
-  const Pending<Result<Peers>> lookup;
-  const Executor executor = co_await asio::this_coro::executor;
-  tcp::resolver resolver(executor);
-  resolver.async_resolve(
-      url.host, std::to_string(url.port), tcp::resolver::numeric_service,
-      [done = lookup.callback()](const ErrorCode& error, const tcp::resolver::results_type& found) {
-        if (error) return done(Error{error.message()});
-        done(Peers(found.begin(), found.end()));
-      });
-  auto peers = co_await lookup.take_by(deadline);
-  if (!peers) co_return Error{"the name lookup timed out"};
-  co_return std::move(*peers);
+Async<Result<Addresses>> addresses_of(std::string host, Instant deadline) {
+  if (const auto ip = as_ip(host)) co_return Addresses(1, *ip);
+  co_return co_await look_up_name(std::move(host), deadline);
 }
 
 Async<Result<std::shared_ptr<Connection>>> connect(Url url, Instant deadline) {
   const Executor executor = co_await asio::this_coro::executor;
-  const auto peers = co_await resolve(url, deadline);
+  const auto peers = co_await addresses_of(url.host, deadline);
   if (!peers) co_return peers.error();
   ErrorCode error = asio::error::host_not_found;
   auto left = static_cast<int>(peers->size());
-  for (const tcp::endpoint& peer : *peers) {
+  for (const asio::ip::address& address : *peers) {
+    const tcp::endpoint peer(address, url.port);
     auto connection = std::make_shared<Connection>(Socket(executor));
     // One silent address must leave time for the others.
     connection->expire_at(real_now() + (deadline - real_now()) / left--);

@@ -14,6 +14,10 @@ namespace {
 constexpr const char* credentials_mount = "/var/run/podpool-credentials";
 constexpr const char* package_mount = "/var/run/podpool-package";
 
+bool needs_credentials(const PoolSpec& spec) {
+  return spec.scheduler && (spec.is_scheduler() || spec.depends_on_scheduler());
+}
+
 }  // namespace
 
 PoolSpec scheduler_spec_of(const PoolSpec& pool) {
@@ -33,6 +37,7 @@ PoolSpec scheduler_spec_of(const PoolSpec& pool) {
 }
 
 std::string scheduler_address(const SchedulerSpec& scheduler, const std::string& ip) {
+  if (preset_of(scheduler.kind).role == SchedulerRole::only_sizes) return "";
   return fmt::format("{}{}:{}", preset_of(scheduler.kind).scheme, url_host(ip), scheduler.port);
 }
 
@@ -54,7 +59,7 @@ std::string credentials_secret_name(const PoolSpec& spec) {
 
 void point_to_hosting_files(Json& pod, const PoolSpec& spec, const std::string& credentials_folder,
                             const std::string& package_path) {
-  if (!spec.scheduler) return;
+  if (!needs_credentials(spec)) return;
   Environment variables{{"PODPOOL_CREDENTIALS", credentials_folder}};
   if (spec.is_scheduler())
     variables["PODPOOL_TOKEN_FILE"] = credentials_folder + "/" + pool_key_file;
@@ -63,7 +68,7 @@ void point_to_hosting_files(Json& pod, const PoolSpec& spec, const std::string& 
 }
 
 void mount_hosting_files(Json& pod, const PoolSpec& spec, const std::string& package_config_map) {
-  if (!spec.scheduler) return;
+  if (!needs_credentials(spec)) return;
   point_to_hosting_files(pod, spec, credentials_mount,
                          fmt::format("{}/{}", package_mount, package_file));
   Json secret{{"secretName", credentials_secret_name(spec)}};

@@ -88,6 +88,21 @@ PoolPolicy read_policy(const Field& field, std::span<const Field> overlays) {
   return policy;
 }
 
+void read_demand_and_probe(const Field& field, PoolSpec& pool) {
+  for (const char* key : {"demand", "busyProbe"}) {
+    if (field[key] && pool.policy.mode == PoolMode::blocks)
+      field[key].fail("a blocks pool runs each block that is submitted to it, to its end");
+  }
+  if (const Field demand = field["demand"]) {
+    if (field["scheduler"] && field["scheduler"]["kind"])
+      demand.fail("cannot be combined with a `scheduler` that sizes the pool itself");
+    pool.demand = std::make_shared<Demand>(read_demand(demand));
+  }
+  if (const Field probe = field["busyProbe"])
+    pool.busy_probe = std::make_shared<BusyProbe>(read_busy_probe(probe));
+  pool.policy.follows_demand = pool.demand != nullptr;
+}
+
 Selector read_selector(const Field& field, const std::string& pool) {
   if (!field) return default_selector(pool);
   std::string text;
@@ -216,13 +231,14 @@ PoolSpec read_pool(const std::string& name, const Field& field, const PoolSettin
                     "maxStarting", "keepFailed",   "template",       "templateFile",
                     "worker",      "drainTimeout", "unreadyTimeout", "replaceOutdated",
                     "maxLifetime", "maxSurge",     "variants",       "fallbackAfter",
-                    "scheduler",   "spare"});
+                    "scheduler",   "spare",        "demand",         "busyProbe"});
   PoolSpec pool;
   pool.name = name;
   pool.namespace_name =
       field["namespace"] ? field["namespace"].dns_label() : setting.default_namespace;
   pool.selector = read_selector(field["selector"], name);
   pool.policy = read_policy(field, overlays);
+  read_demand_and_probe(field, pool);
 
   const PoolSource given{field, setting, template_file, overlays};
   if (field["variants"]) {

@@ -7,8 +7,14 @@
 #include "base/text.hpp"
 #include "pods/drain_hook.hpp"
 #include "pods/pod_builder.hpp"
+#include "pods/presets/scheduler_kinds.hpp"
 
 namespace podpool {
+
+bool PoolSpec::depends_on_scheduler() const {
+  const auto kind = scheduler_kind();
+  return hosts_scheduler() && kind && preset_of(*kind).role == SchedulerRole::holds_work;
+}
 
 std::vector<PodTemplate> PoolSpec::all_templates() const {
   std::vector<PodTemplate> templates = variant_templates;

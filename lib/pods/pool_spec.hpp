@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "demand/busy_probe.hpp"
 #include "input/selector.hpp"
 #include "pods/pod_template.hpp"
 #include "pool/origin.hpp"
@@ -56,6 +57,8 @@ struct PoolSpec {
   std::optional<Defect> defect;
   std::string parameters_json = "{}";  // Those of its order, each with its type.
   std::shared_ptr<const SchedulerSpec> scheduler;
+  std::shared_ptr<const Demand> demand;
+  std::shared_ptr<const BusyProbe> busy_probe;
 
   /// A scheduler's own `name` is POOL.scheduler, which no pool can have.
   [[nodiscard]] bool is_scheduler() const { return name.ends_with(scheduler_suffix); }
@@ -65,6 +68,9 @@ struct PoolSpec {
   [[nodiscard]] bool hosts_scheduler() const {
     return origin ? origin->hosting.has_value() : scheduler != nullptr;
   }
+
+  /// Its workers connect to that scheduler, which holds their work. Others only size the pool.
+  [[nodiscard]] bool depends_on_scheduler() const;
 
   [[nodiscard]] std::optional<SchedulerKind> scheduler_kind() const {
     if (origin && origin->hosting) return origin->hosting->kind;

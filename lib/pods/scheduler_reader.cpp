@@ -59,12 +59,12 @@ WorkerSpec inherited_short_form(const PoolSource& given) {
   return worker;
 }
 
-Json read_scheduler_pod(const PoolSource& given, const PoolSpec& pool, SchedulerKind kind) {
+Json read_scheduler_pod(const PoolSource& given, const PoolSpec& pool) {
   const Field own = given.field["scheduler"];
   const bool is_short = pod_form_of(given.field) == "worker";
   WorkerSpec worker =
       is_short ? inherited_short_form(given) : WorkerSpec{.container_name = pool.container};
-  worker.args = preset_of(kind).args;
+  worker.args = read_scheduler_args(own);
   worker.name_prefix = "";
   worker = read_worker(own["worker"], std::move(worker));
   if (worker.container_name != pool.container)
@@ -84,9 +84,11 @@ Json read_scheduler_pod(const PoolSource& given, const PoolSpec& pool, Scheduler
   metadata["labels"][scheduler_label] = pool.name;
   metadata["generateName"] =
       worker.name_prefix.empty() ? pool.name + "-scheduler-" : worker.name_prefix;
-  // Its results are lost if a node autoscaler moves it to save a node.
-  metadata["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
-  metadata["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
+  // What it holds is lost if a node autoscaler moves it to save a node.
+  const bool holds_work = preset_of(read_scheduler_kind(own)).role == SchedulerRole::holds_work;
+  metadata["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict",
+                                  holds_work ? "false" : "true");
+  if (holds_work) metadata["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
   pod["spec"].emplace("automountServiceAccountToken", false);
   if (own["template"]) pod = laid_over(std::move(pod), read_partial_template(own["template"]));
   pod["spec"]["restartPolicy"] = "Never";  // It would come back empty, at the same address.
@@ -94,13 +96,6 @@ Json read_scheduler_pod(const PoolSource& given, const PoolSpec& pool, Scheduler
 }
 
 }  // namespace
-
-SchedulerKind read_scheduler_kind(const Field& scheduler) {
-  scheduler.allow_keys({"kind", "port", "worker", "template"});
-  if (!scheduler["kind"]) return SchedulerKind::custom;
-  static_cast<void>(scheduler["kind"].one_of({"dask"}));
-  return SchedulerKind::dask;
-}
 
 SchedulerSpec read_scheduler(const PoolSource& given, const PoolSpec& pool) {
   const Field field = given.field["scheduler"];
@@ -111,9 +106,10 @@ SchedulerSpec read_scheduler(const PoolSource& given, const PoolSpec& pool) {
   }
   SchedulerSpec scheduler{.kind = read_scheduler_kind(field)};
   scheduler.port = field["port"] ? field["port"].count(1, 65535) : preset_of(scheduler.kind).port;
-  Json pod = read_scheduler_pod(given, pool, scheduler.kind);
+  Json pod = read_scheduler_pod(given, pool);
   const Json& container = worker_container(pod);
-  if (scheduler.port == 0 ||
+  const bool has_address = preset_of(scheduler.kind).role == SchedulerRole::holds_work;
+  if ((has_address && scheduler.port == 0) ||
       (value_at(container, "/command").empty() && value_at(container, "/args").empty())) {
     field.fail("needs a `kind`, or else a `port` and a `worker` with a `command`");
   }
@@ -130,7 +126,7 @@ SchedulerSpec read_scheduler(const PoolSource& given, const PoolSpec& pool) {
         "matches the pool's scheduler, which is no worker; add a KEY=VALUE term");
   }
   add_preset_variables(pod, scheduler.kind);
-  offer_variables(pod, {{"PODPOOL_PORT", std::to_string(scheduler.port)}});
+  if (has_address) offer_variables(pod, {{"PODPOOL_PORT", std::to_string(scheduler.port)}});
   scheduler.requests = requests_of(pod);
   scheduler.pod_template = PodTemplate(pod);
   return scheduler;

@@ -2,12 +2,10 @@
 
 #include "pods/pool_reader.hpp"
 
-/// The `scheduler` of a pool or a profile. These throw InputError.
 namespace podpool {
 
-SchedulerKind read_scheduler_kind(const Field& scheduler);
-
-/// `pool` has been read from `given`, all but this.
+/// The `scheduler` of a pool or a profile. `pool` has been read from `given`, all but this.
+/// Throws InputError.
 SchedulerSpec read_scheduler(const PoolSource& given, const PoolSpec& pool);
 
 }  // namespace podpool

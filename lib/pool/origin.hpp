@@ -31,9 +31,10 @@ struct Order {
   bool operator==(const Order&) const = default;
 };
 
-enum class SchedulerKind : std::uint8_t { custom, dask };
+enum class SchedulerKind : std::uint8_t { custom, dask, celery };
 
-inline constexpr auto scheduler_kind_names = std::to_array<std::string_view>({"custom", "dask"});
+inline constexpr auto scheduler_kind_names =
+    std::to_array<std::string_view>({"custom", "dask", "celery"});
 
 inline std::string_view name_of(SchedulerKind kind) {
   return scheduler_kind_names.at(static_cast<std::size_t>(kind));

@@ -55,7 +55,6 @@ Ending ending_for(const Failure& end) {
 }
 
 void forget_scheduler_calls(Intent& intent) {
-  if (intent.hold) intent.hold->released = true;
   intent.target = 0;
   intent.ttl = {};
   intent.busy_in_force = false;

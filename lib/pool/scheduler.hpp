@@ -44,7 +44,7 @@ SchedulerView view_scheduler(const SchedulerRecord& record, const PoolState& sta
 /// Why a user's pool ends with a scheduler that ended so.
 Ending ending_for(const Failure& end);
 
-/// Drops what a scheduler that has ended had said, so that the next need not wait for its turn.
+/// Drops what a scheduler that has ended had said of the work that it held.
 void forget_scheduler_calls(Intent& intent);
 
 /// Makes the pod that the record names, once no other is left. That one it never deletes.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "pool/demand_status.hpp"
 #include "pool/scheduler.hpp"
 #include "pool/spare.hpp"
 
@@ -56,7 +57,10 @@ struct PoolStatus {
   int busy_terminating = 0;  // Evicted, and working on.
   int failed_blocks = 0;     // Of those that are remembered.
   int below_share = 0;       // Pods of its fair share for which there is no room.
+  int unclear_probes = 0;    // Workers that count as busy for want of a clear answer.
   std::vector<VariantStatus> variants;
+  std::optional<LastFigure> figure;
+  std::optional<DemandFailure> demand_failure;
   std::optional<Holder> holder;
   std::optional<SpareStatus> spare;  // Its own, or its profile's.
   std::optional<SchedulerStatus> scheduler;

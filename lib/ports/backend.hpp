@@ -4,6 +4,7 @@
 
 #include "ports/credential_store.hpp"
 #include "ports/event_sink.hpp"
+#include "ports/fetcher.hpp"
 #include "ports/pod_feed.hpp"
 #include "ports/pod_reader.hpp"
 #include "ports/pod_writer.hpp"
@@ -35,6 +36,7 @@ class Backend {
   virtual std::unique_ptr<StateStore> open_store(const PoolSpec& spec) = 0;
   virtual std::unique_ptr<CredentialStore> open_credentials(const PoolSpec& scheduler) = 0;
   virtual std::unique_ptr<EventSink> open_events(const PoolSpec& spec) = 0;
+  virtual std::unique_ptr<Fetcher> open_fetcher() = 0;
   virtual std::unique_ptr<PoolRegistry> open_registry() = 0;
   virtual std::unique_ptr<RecordStore> open_record(const RecordName& name) = 0;
 };

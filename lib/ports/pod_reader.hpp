@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "pool/pod.hpp"
@@ -32,6 +33,9 @@ class PodReader {
   virtual void find_cause(const Pod& pod, std::function<void(std::optional<Trouble>)> done) = 0;
   /// Of the worker container, and at most `max_bytes`. Empty if it has not started.
   virtual void read_log(const Pod& pod, const LogQuery& query, std::function<void(Log)> done) = 0;
+  /// Runs a command in the worker container, and gives its exit code.
+  virtual void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
+                   std::function<void(Result<int>)> done) = 0;
 };
 
 }  // namespace podpool

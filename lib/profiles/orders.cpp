@@ -148,7 +148,10 @@ PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const 
 
   const Profile* profile = fleet.profile(origin.order.profile);
   if (profile == nullptr) return pool;
-  if (!rebuilt) pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+  if (!rebuilt) {
+    pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+    pool.busy_probe = profile->sample.busy_probe;
+  }
   if (!rebuilt && (profile->sample.scheduler || !origin.hosting))
     pool.policy.idle_timeout = profile->idle_timeout;
   if (!profile->audience.includes(pool.user)) {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pods/pod_builder.hpp"
+#include "profiles/demand_values.hpp"
 
 namespace podpool {
 namespace {
@@ -40,7 +41,8 @@ bool is_expanded(Keys keys) {
 
 void check_place(const Field& field, Keys keys, const std::string& found) {
   const bool is_own_key = keys.size() == 1;
-  if (is_own_key && (keys[0] == "namespace" || keys[0] == "mode" || keys[0] == "templateFile")) {
+  if (keys[0] == "busyProbe" ||
+      (is_own_key && (keys[0] == "namespace" || keys[0] == "mode" || keys[0] == "templateFile"))) {
     field.fail("must be the same for every pool of the profile");
   }
   if (keys.back() == "initScript" || keys.back() == "shell") {
@@ -81,11 +83,14 @@ std::optional<Json> filled(const Field& field, Keys keys, const Fillings& fillin
     const auto& [value, type] = found->second;
     if (type == Parameter::Type::env)
       field.fail(fmt::format("{{{{{}}}}} is secret, and reaches the pods by itself", name));
+    result.append(from, whole.data());
+    std::string escaped = is_expanded(keys) ? escape_expansion(value) : value;
+    if (keys.front() == "demand") escaped = field.value_of(escape_for_demand(keys, result, value));
     if (Json typed = Parameter{.type = type}.typed(value);
         whole.size() == text.size() && !typed.is_string()) {
       return std::optional<Json>(std::in_place, std::move(typed));
     }
-    result.append(from, whole.data()).append(is_expanded(keys) ? escape_expansion(value) : value);
+    result += escaped;
   }
   return std::optional<Json>(std::in_place, result.append(rest.data(), rest.size()));
 }

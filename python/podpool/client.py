@@ -177,15 +177,18 @@ class Client:
         ttl_seconds: int | None = None,
         release: bool = False,
         working: bool | None = None,
+        problem: str | None = None,
     ) -> ScaleReply:
         """Sets what is given and leaves the rest. `[]` and `0` clear the busy list and the TTL.
 
         `release` also ends this caller's hold on the pool. `working` says whether the pool has
-        work, for its profile's idleTimeout.
+        work, for its profile's idleTimeout. `problem` says why this caller cannot tell how much
+        there is, until `""` clears it.
         """
         names = None if busy is None else _names(busy, "busy")
         body = _given(target=target, busy=names, ttlSeconds=ttl_seconds, release=release or None)
-        return cast(ScaleReply, self._signed("PUT", "scale", body | _given(working=working)))
+        body |= _given(working=working, problem=problem)
+        return cast(ScaleReply, self._signed("PUT", "scale", body))
 
     def scale_up(self, n: int) -> ScaleReply:
         """Raises the target to at least `n`."""

@@ -43,6 +43,12 @@ class Endpoint:
         endpoint.current_token()
         return endpoint
 
+    @classmethod
+    def of_hosted_scheduler(cls) -> "Endpoint":
+        """The workers' variables are its own too, and may hold another token."""
+        endpoint = cls.find(token_file=os.environ["PODPOOL_TOKEN_FILE"])
+        return replace(endpoint, ca_pem=variable("PODPOOL_CA_PEM") or endpoint.ca_pem)
+
     def current_token(self) -> str | None:
         """Reads the file each time, because a mounted Secret is rotated in place."""
         if self.token_file is None:

@@ -95,6 +95,14 @@ class Spare(TypedDict):
     message: str | None
 
 
+class Demand(TypedDict):
+    figure: float | None
+    ageSeconds: float | None
+    target: int | None
+    reason: str | None
+    message: str | None
+
+
 class Timings(TypedDict):
     startSeconds: float | None
     tasks: dict[str, float]
@@ -102,6 +110,7 @@ class Timings(TypedDict):
 
 class _RareFields(TypedDict, total=False):
     spare: Spare
+    demand: Demand
     endDetail: str
     parameters: dict[str, str | float | bool]
     busyTerminating: int

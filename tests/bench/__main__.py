@@ -5,7 +5,19 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import footprint, gateway, group, hosted, many_pools, neighbour, peers, spare, speed
+from . import (
+    footprint,
+    gateway,
+    group,
+    hosted,
+    many_pools,
+    neighbour,
+    peers,
+    polling,
+    queues,
+    spare,
+    speed,
+)
 from .rig import Rig
 
 BENCHMARKS = {
@@ -23,6 +35,8 @@ BENCHMARKS = {
     "hosted-pools": hosted.many,
     "gateway": gateway.gateway,
     "spare": spare.spare,
+    "queues": queues.queues,
+    "polling": polling.polling,
     "neighbour": neighbour.neighbour,
     "turnover": group.turnover,
     "bodies": many_pools.bodies,

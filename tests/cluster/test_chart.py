@@ -71,6 +71,9 @@ def granted(objects):
     "values",
     [
         {"pools": {}},
+        {"pools": {"a": POOL | {"busyProbe": {"exec": ["true"]}}}},
+        {"profiles": {"a": POOL | {"busyProbe": {"exec": ["true"]}}}},
+        {"pools": {"a": POOL | {"busyProbe": {"httpGet": {"port": 80}}}}},
         {"pools": {"b": POOL | {"namespace": "away"}}},
         {"pools": {"a": POOL, "b": POOL | {"namespace": "away", "max": 1_000_000}}},
         {"pools": {"a": POOL | {"drainTimeout": "5m", "variants": [{"name": "spot"}]}}},

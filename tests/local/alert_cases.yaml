@@ -139,3 +139,32 @@ tests:
               summary: podpool rejected its new configuration, and runs on with the old one.
               action: Mend what "reload rejected" names in the log, before a replica restarts and fails on it.
       - {alertname: PodpoolReloadRejected, eval_time: 12m}
+
+  - name: a source that fails in changing ways, and a probe that never answers
+    interval: 1m
+    input_series:
+      - series: 'podpool_demand_unknown_pools{job="podpool", namespace="a", pool="thumbs", reason="TimedOut"}'
+        values: 1x2 stale
+      - series: 'podpool_demand_unknown_pools{job="podpool", namespace="a", pool="thumbs", reason="Credentials"}'
+        values: _x3 1x5 stale
+      - series: 'podpool_demand_unknown_pools{job="podpool", namespace="a", pool="brief", reason="NoNumber"}'
+        values: _x4 1x3 stale
+      - series: 'podpool_unclear_probe_workers{job="podpool", namespace="a", profile="work"}'
+        values: 2x20
+    alert_rule_test:
+      - {alertname: PodpoolDemandUnknown, eval_time: 4m}
+      - alertname: PodpoolDemandUnknown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, pool: thumbs}
+            exp_annotations:
+              summary: "Pool thumbs cannot tell how much work there is, and keeps its size. Cause: Credentials."
+              action: Run `podpool status thumbs` for the details. Meanwhile `podpool goal` sets its size.
+      - {alertname: PodpoolDemandUnknown, eval_time: 11m}
+      - alertname: PodpoolBusyProbeUnclear
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podpool, namespace: a, profile: work}
+            exp_annotations:
+              summary: Workers of profile work cannot go, because their busyProbe gives no clear answer.
+              action: Run `podpool status `, and mend the probe or `podpool retire` them.

@@ -10,6 +10,7 @@ import pytest
 import yaml
 from support.daemon import ROOT, free_port
 from support.http import request
+from support.local import local_pool
 from support.waiting import until
 
 pytestmark = pytest.mark.tooling
@@ -34,8 +35,12 @@ def daemons(start_daemon, tmp_path):
     pools = {
         "healthy": {"max": 2, "min": 2, "worker": {"command": ["sleep", "600"]}},
         "failing": {"max": 1, "min": 1, "worker": {"command": ["false"]}},
+        "blind": local_pool(demand={"http": {"url": f"http://127.0.0.1:{free_port()}"}}),
+        "stuck": local_pool(initial=1, busyProbe={"exec": ["no-such-program"]}),
     }
     local = start_daemon({"backend": "local", "pools": pools})
+    local.pool("stuck").settle(1)
+    local.pool("stuck").scale(0)
     local.pool("healthy").settle(2)
     kubeconfig = {
         "current-context": "c",

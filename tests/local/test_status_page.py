@@ -1,12 +1,14 @@
 """The status page, in headless Chromium."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.blocks import OPEN, Blocks
 from support.group import make, with_users
+from support.source import Source
 from support.waiting import until
 
 pytestmark = pytest.mark.tooling
@@ -25,6 +27,15 @@ def phone(page):
 
 def local(**pools):
     return {"backend": "local", "pools": pools}
+
+
+def test_shows_the_figure_of_demand_and_why_there_is_none(page, start_daemon):
+    with Source() as source:
+        source.answers["/"] = 3
+        page.open(start_daemon(local(pool=SLEEPERS | {"demand": source.demand("/")})))
+        until(lambda: re.search(r"demand 3, \d+s ago, for 3 workers", str(page.texts(".facts"))))
+        source.answers["/"] = None
+        page.expect(".badge", "Demand unknown")
 
 
 def test_follows_a_pool_live_and_rides_out_a_restart(page, start_daemon):

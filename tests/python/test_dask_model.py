@@ -12,9 +12,10 @@ from podpool.dask.model.demand import Demand, Supply, demand_of, pods_for_memory
 from podpool.dask.model.durations import Durations
 from podpool.dask.model.offer import PLAIN, Needs, Offer, pools_for
 from podpool.dask.model.openings import Openings
-from podpool.dask.model.sizer import RecentPeak, Sizer
+from podpool.dask.model.sizer import Sizer
 from podpool.dask.model.work import Stage
 from podpool.dask.settings import adaptive_goal, offer_of, pools_given
+from podpool.sizing import RecentPeak
 
 GPU = Needs((("GPU", 1.0),))
 

@@ -60,6 +60,21 @@ class Eavesdropper final : public PodFeed, public PodListener {
   std::set<std::string> listed_;
 };
 
+class ModelFetcher final : public Fetcher {
+ public:
+  explicit ModelFetcher(ModelNetwork& network) : network_(network) {}
+
+  void get(const Fetch& fetch, std::function<void(Fetched)> done) override {
+    const Fetched answer = network_.cluster.serve(fetch);
+    const bool is_slow = !answer && answer.error().kind == DemandFailure::Kind::timed_out;
+    network_.process.after(is_slow ? fetch.timeout : 5ms, alive_, [=] { done(answer); });
+  }
+
+ private:
+  ModelNetwork& network_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
 class ModelPorts final : public PodReader, public PodWriter, public StateStore, public EventSink {
  public:
   ModelPorts(ModelNetwork& network, Told& told, const PoolSpec& spec)
@@ -80,6 +95,12 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
         {alive_, std::move(permit),
          witness(network_.cluster.on_create_sent, creation.name, creation.block_command),
          [&pool = pool_, pod] { return pool.create(pod); }, std::move(done)});
+  }
+
+  void run(const Pod& pod, const std::vector<std::string>& /*command*/, Duration timeout,
+           std::function<void(Result<int>)> done) override {
+    const Result<int> exit_code = pool_.run_in(pod.name);
+    network_.process.after(exit_code ? 50ms : timeout, alive_, [=] { done(exit_code); });
   }
 
   void dry_run(Creation creation, std::function<void(Result<Resources, Trouble>)> done) override {
@@ -302,6 +323,10 @@ std::unique_ptr<CredentialStore> ModelBackend::open_credentials(const PoolSpec& 
 
 std::unique_ptr<EventSink> ModelBackend::open_events(const PoolSpec& spec) {
   return std::make_unique<ModelPorts>(network, told_[spec.name], spec);
+}
+
+std::unique_ptr<Fetcher> ModelBackend::open_fetcher() {
+  return std::make_unique<ModelFetcher>(network);
 }
 
 std::unique_ptr<PoolRegistry> ModelBackend::open_registry() {

@@ -32,6 +32,7 @@ class ModelBackend final : public Backend, public LeaseStore {
   std::unique_ptr<StateStore> open_store(const PoolSpec& spec) override;
   std::unique_ptr<CredentialStore> open_credentials(const PoolSpec& scheduler) override;
   std::unique_ptr<EventSink> open_events(const PoolSpec& spec) override;
+  std::unique_ptr<Fetcher> open_fetcher() override;
   std::unique_ptr<PoolRegistry> open_registry() override;
   std::unique_ptr<RecordStore> open_record(const RecordName& name) override;
 

@@ -92,6 +92,7 @@ class ModelPool {
   std::optional<Trouble> cause_in_events;
   int event_reads = 0;
   std::function<void()> on_stored;
+  std::function<Result<int>(const std::string& pod)> run_in;  // An error takes the whole timeout.
 
   int creates_received = 0;
   int deletes_received = 0;
@@ -147,6 +148,7 @@ struct ModelCluster {
   std::map<std::string, StoredState> records;
   std::optional<Trouble> refuses_records;
   int record_writes = 0;
+  std::function<Fetched(const Fetch&)> serve;
 
   /// Each returns what to call once the write can no longer land, and whether it did. `answered`
   /// says that its sender will learn so.

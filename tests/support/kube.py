@@ -24,6 +24,12 @@ def unscheduled_spec(**spec):
     return pod_spec(schedulerName="nobody", **spec)
 
 
+def with_folder(spec, folder):
+    """Its first container sees this machine's folder, at the same path."""
+    spec["containers"][0]["volumeMounts"] = [{"name": "folder", "mountPath": str(folder)}]
+    return spec | {"volumes": [{"name": "folder", "hostPath": {"path": str(folder)}}]}
+
+
 def kubectl(*arguments, input=None, check=True):
     command = ["kubectl", *map(str, arguments)]
     result = subprocess.run(command, input=input, capture_output=True, text=True, timeout=180)

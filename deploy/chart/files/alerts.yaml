@@ -38,6 +38,25 @@ groups:
           summary: Workers of {{ if $labels.pool }}pool {{ $labels.pool }}{{ else }}profile {{ $labels.profile }}{{ end }} keep failing.
           action: Read the failures in `podpool status {{ $labels.pool }}`; set keepFailed to keep their logs.
 
+      - alert: PodpoolDemandUnknown
+        expr: sum by (namespace, job, pool, profile) (podpool_demand_unknown_pools{job="podpool"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ if $labels.pool }}Pool {{ $labels.pool }}{{ else }}A pool of profile {{ $labels.profile }}{{ end }}
+            cannot tell how much work there is, and keeps its size.
+            {{- range printf "podpool_demand_unknown_pools{job=%q, namespace=%q, pool=%q, profile=%q}" $labels.job $labels.namespace $labels.pool $labels.profile | query | sortByLabel "reason" }}
+            Cause: {{ .Labels.reason }}.{{ end }}
+          action: Run `podpool status {{ $labels.pool }}` for the details. Meanwhile `podpool goal` sets its size.
+      - alert: PodpoolBusyProbeUnclear
+        expr: sum by (namespace, job, pool, profile) (podpool_unclear_probe_workers{job="podpool"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers of {{ if $labels.pool }}pool {{ $labels.pool }}{{ else }}profile {{ $labels.profile }}{{ end }} cannot go, because their busyProbe gives no clear answer.
+          action: Run `podpool status {{ $labels.pool }}`, and mend the probe or `podpool retire` them.
+
       - alert: PodpoolNoLeader
         expr: max by (namespace, job) (podpool_leader{job="podpool"}) == 0 or absent(podpool_leader{job="podpool"})
         for: 2m

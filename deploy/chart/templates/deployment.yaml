@@ -82,7 +82,15 @@ spec:
             {{- if .Values.tls.secretName }}
             - {name: tls, mountPath: /etc/podpool/tls, readOnly: true}
             {{- end }}
+            {{- range $index, $secret := .Values.demandSecrets }}
+            - {name: demand-{{ $index }}, mountPath: {{ printf "/etc/podpool/demand/%s" $secret | quote }}, readOnly: true}
+            {{- end }}
       volumes:
+        {{- range $index, $secret := .Values.demandSecrets }}
+        - name: demand-{{ $index }}
+          secret:
+            secretName: {{ $secret | quote }}
+        {{- end }}
         - name: config
           configMap:
             name: {{ include "podpool.name" . }}

@@ -23,6 +23,16 @@ spec:
   ingress:
     - from:
         {{- include "podpool.workersPeers" $ | nindent 8 }}
+    {{- range $.Values.profiles }}
+    {{- if eq (.namespace | default $home) $namespace }}
+    {{- with (.busyProbe | default dict).httpGet }}
+    - from:
+        {{- include "podpool.replicasPeer" $ | nindent 8 }}
+      ports:
+        - port: {{ int .port }}
+    {{- end }}
+    {{- end }}
+    {{- end }}
   egress:
     - to:
         {{- include "podpool.workersPeers" $ | nindent 8 }}
@@ -49,12 +59,7 @@ spec:
   policyTypes: [Egress]
   egress:
     - to:
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: {{ $home | quote }}
-          podSelector:
-            matchLabels:
-              {{- include "podpool.selector" $ | nindent 14 }}
+        {{- include "podpool.replicasPeer" $ | nindent 8 }}
       ports:
         - port: 8780
 {{- end }}
@@ -63,6 +68,15 @@ spec:
 {{- define "podpool.usersPods" -}}
 matchExpressions:
   - {key: podpool/profile, operator: Exists}
+{{- end }}
+
+{{- define "podpool.replicasPeer" -}}
+- namespaceSelector:
+    matchLabels:
+      kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+  podSelector:
+    matchLabels:
+      {{- include "podpool.selector" . | nindent 6 }}
 {{- end }}
 
 {{- define "podpool.workersPeers" -}}

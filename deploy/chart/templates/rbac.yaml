@@ -10,10 +10,12 @@
 {{- $states := list }}
 {{- $credentials := list }}
 {{- $drains := false }}
+{{- $probes := false }}
 {{- range $name, $pool := $.Values.pools }}
 {{- if eq ($pool.namespace | default $home) $namespace }}
 {{- $states = append $states (printf "podpool-state-%s" $name) }}
 {{- $drains = or $drains $pool.drainTimeout }}
+{{- $probes = or $probes ($pool.busyProbe | default dict).exec }}
 {{- if $pool.scheduler }}
 {{- $credentials = append $credentials (printf "podpool-%s-scheduler" $name) }}
 {{- end }}
@@ -26,6 +28,7 @@
 {{- $hasProfiles = true }}
 {{- $profilesHost = or $profilesHost .scheduler }}
 {{- $drains = or $drains .drainTimeout }}
+{{- $probes = or $probes (.busyProbe | default dict).exec }}
 {{- end }}
 {{- end }}
 {{- $jobGroups := list }}
@@ -90,10 +93,12 @@ rules:
     resourceNames: [{{ join ", " $credentials }}]
     verbs: [get]
   {{- end }}
-  {{- if $drains }}
+  {{- if or $drains $probes }}
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
+  {{- end }}
+  {{- if $drains }}
   - apiGroups: [""]
     resources: [events]
     verbs: [watch]

@@ -12,6 +12,7 @@ function showHeading(card, pool, [badge, tone, why]) {
     pool.mode === "blocks" ? "blocks" : `min ${number(pool.min)}`,
     `max ${number(pool.max)}`,
     pool.goal && `goal ${number(pool.goal.minimum)} to ${number(pool.goal.maximum ?? pool.max)}`,
+    pool.demand && demandText(pool.demand),
     pool.scheduler && `scheduler ${pool.scheduler.state}`,
     pool.spare && `spare room for ${number(pool.spare.placed)} of ${number(pool.spare.wanted)}`,
     pool.share !== null && `share ${number(pool.share)}`,

@@ -46,6 +46,11 @@ function stuckAdvice({ stuckTerminating, namespace }) {
   return `${fact} Check the node; then clear a pod with: kubectl -n ${namespace} delete pod --force NAME`;
 }
 
+function demandText({ figure, ageSeconds, target }) {
+  if (figure === null) return "no figure of demand yet";
+  return `demand ${number(figure)}, ${span(ageSeconds * 1000)} ago, for ${count(target, "worker")}`;
+}
+
 function lastFailure({ failures: [latest] }) {
   return latest && join(": ", `The last pod to fail, ${span(since(latest.time))} ago`, latest.reason, lastLine(latest.message));
 }
@@ -60,6 +65,7 @@ function condition(pool) {
   if (short?.[1] === "fault") return short;
   const waits = ["waiting", "pending"].includes(pool.scheduler?.state) && pool.scheduler;
   if (waits) return ["No scheduler yet", reasonTone(waits.reason), join(": ", waits.reason, lastLine(waits.message ?? ""))];
+  if (pool.demand?.reason) return ["Demand unknown", "fault", pool.demand.message];
   if (pool.problem) return [pool.failing ? "Workers keep failing" : "Needs attention", "fault", lastLine(pool.problem)];
   if (pool.stuckTerminating) return [`${number(pool.stuckTerminating)} stuck terminating`, "fault", stuckAdvice(pool)];
   if (pool.deleting) return ["Being deleted", "waiting", pool.endReason === "Deleted" ? "" : join(": ", pool.endReason, pool.endDetail?.split("\n")[0])];

@@ -1,3 +1,4 @@
+#include "backend/http/fetchers.hpp"
 #include "backend/kubernetes/ports.hpp"
 #include "backend/kubernetes/stop_feeds.hpp"
 #include "backend/shared_feeds.hpp"
@@ -42,6 +43,8 @@ class KubernetesBackend final : public Backend {
     return make_event_sink(cluster_, spec);
   }
 
+  std::unique_ptr<Fetcher> open_fetcher() override { return fetchers_.open(); }
+
   std::unique_ptr<PoolRegistry> open_registry() override { return make_pool_registry(cluster_); }
 
   std::unique_ptr<RecordStore> open_record(const RecordName& name) override {
@@ -53,6 +56,7 @@ class KubernetesBackend final : public Backend {
   SharedFeeds feeds_;
   PackageChecks package_checks_;
   StopFeeds stop_feeds_{cluster_};
+  HttpFetchers fetchers_{cluster_.executor};
 };
 
 }  // namespace

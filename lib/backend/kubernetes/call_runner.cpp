@@ -12,24 +12,26 @@ namespace {
 // A node that is gone does not answer, and other calls are waiting for the turn.
 constexpr Duration exec_timeout = 5s;
 
-WriteResult refusal(std::string message) {
-  return {.outcome = WriteOutcome::refused, .trouble = {.message = std::move(message)}};
-}
-
-Async<WriteResult> run_to_end(std::shared_ptr<kube::Client> client, kube::ExecRequest request,
+Async<Result<int>> run_to_end(std::shared_ptr<kube::Client> client, kube::ExecRequest request,
                               [[maybe_unused]] FairQueue::Turn turn) {
-  const Instant deadline = real_now() + exec_timeout;
+  const Instant deadline = real_now() + request.timeout;
   auto exec = co_await kube::Exec::start(std::move(client), std::move(request));
-  if (!exec) co_return refusal(exec.error().message);
+  if (!exec) co_return Error{exec.error().message};
   for (auto kind = kube::ExecEvent::Kind::out; kind != kube::ExecEvent::Kind::ended;) {
     const kube::ExecEvent event = co_await exec->read(deadline);
     kind = event.kind;
-    if (kind == kube::ExecEvent::Kind::quiet) co_return refusal("the command did not end");
+    if (kind != kube::ExecEvent::Kind::ended && real_now() >= deadline)
+      co_return Error{"the command did not end"};
   }
   const kube::ExecEnd& end = exec->end();
-  if (end.kind != kube::ExecEnd::Kind::exited) co_return refusal(end.message);
-  if (end.exit_code != 0) co_return refusal(fmt::format("exit code {}", end.exit_code));
-  co_return WriteResult();
+  if (end.kind != kube::ExecEnd::Kind::exited) co_return Error{end.message};
+  co_return end.exit_code;
+}
+
+WriteResult write_result_of(const Result<int>& exit_code) {
+  if (exit_code && *exit_code == 0) return {};
+  std::string why = exit_code ? fmt::format("exit code {}", *exit_code) : exit_code.error().message;
+  return {.outcome = WriteOutcome::refused, .trouble = {.message = std::move(why)}};
 }
 
 }  // namespace
@@ -51,9 +53,15 @@ void CallRunner::exec(kube::ExecRequest request, Permit permit, OnWritten done) 
   const auto run = [this, request = std::move(request), permit = std::move(permit),
                     done = std::move(done)](FairQueue::Turn turn) {
     if (!turn || !permit()) return done({WriteOutcome::withdrawn});
-    tasks_.spawn(deliver(run_to_end(client_, request, std::move(turn)), lifetime_.guard(done)));
+    const auto report = [done](const Result<int>& code) { done(write_result_of(code)); };
+    tasks_.spawn(deliver(run_to_end(client_, request, std::move(turn)), lifetime_.guard(report)));
   };
   client_->wait_for_turn({.lane = lane_, .flow = flow_}, lifetime_.guard(run));
+}
+
+void CallRunner::exec_at_once(kube::ExecRequest request, std::function<void(Result<int>)> done) {
+  tasks_.spawn(
+      deliver(run_to_end(client_, std::move(request), nullptr), lifetime_.guard(std::move(done))));
 }
 
 std::string flow_of(const PoolSpec& spec) {

@@ -28,6 +28,8 @@ class CallRunner {
   void start(kube::Call call, std::function<void(const Reply&)> done);
   /// The command waits its turn like a call. It is done if it exits with 0.
   void exec(kube::ExecRequest request, Permit permit, OnWritten done);
+  /// For a caller that bounds their number itself. Gives the exit code.
+  void exec_at_once(kube::ExecRequest request, std::function<void(Result<int>)> done);
 
  private:
   std::shared_ptr<kube::Client> client_;

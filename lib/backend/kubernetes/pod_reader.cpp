@@ -44,6 +44,12 @@ class KubernetesReader final : public PodReader {
     });
   }
 
+  void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
+           std::function<void(Result<int>)> done) override {
+    causes_.exec_at_once({spec_.namespace_name, pod.name, spec_.container, command, false, timeout},
+                         std::move(done));
+  }
+
  private:
   const PoolSpec& spec_;
   CallRunner logs_;

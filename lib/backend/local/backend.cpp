@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "backend/http/fetchers.hpp"
 #include "backend/local/credential_folder.hpp"
 #include "backend/local/record_file.hpp"
 #include "backend/local/state_file.hpp"
@@ -16,6 +18,7 @@
 #include "backend/new_pods.hpp"
 #include "base/lifetime.hpp"
 #include "base/text.hpp"
+#include "io/pending.hpp"
 #include "pods/hosting.hpp"
 #include "pods/secrets.hpp"
 #include "pool/pod_marks.hpp"
@@ -68,9 +71,31 @@ class NoEvents final : public EventSink {
   void announce(std::string_view /*reason*/, const std::string& /*message*/) override {}
 };
 
+Async<> discard_output(std::shared_ptr<ChildProcess> child) {
+  for (bool more = true; more;) {
+    const std::string piece = co_await child->read_output();
+    more = !piece.empty();
+  }
+}
+
+Async<Result<int>> exit_code_of(Result<std::shared_ptr<ChildProcess>> child, Duration timeout) {
+  if (!child) co_return child.error();
+  const Executor executor = co_await asio::this_coro::executor;
+  const Pending<int> end;
+  TaskGroup tasks(executor);
+  tasks.spawn(discard_output(*child));
+  tasks.spawn(deliver((*child)->wait(), end.callback()));
+  const auto exit_code = co_await end.take_by(real_now() + timeout);
+  if (exit_code) co_return *exit_code;
+  (*child)->signal_group(SIGKILL);
+  co_await end.take_by(real_now() + 1s);
+  co_return Error{"the command did not end"};
+}
+
 class LocalReader final : public PodReader {
  public:
-  LocalReader(EventLoop& loop, const LocalWorkers& workers) : loop_(loop), workers_(workers) {}
+  LocalReader(EventLoop& loop, const LocalWorkers& workers)
+      : loop_(loop), workers_(workers), tasks_(loop.executor()) {}
 
   /// A process is never pending.
   void find_cause(const Pod& /*pod*/, std::function<void(std::optional<Trouble>)> done) override {
@@ -82,10 +107,17 @@ class LocalReader final : public PodReader {
                lifetime_.guard([done, log = workers_.log_of(pod.name, query)] { done(log); }));
   }
 
+  void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
+           std::function<void(Result<int>)> done) override {
+    tasks_.spawn(deliver(exit_code_of(workers_.start_beside(pod.name, command), timeout),
+                         lifetime_.guard(std::move(done))));
+  }
+
  private:
   EventLoop& loop_;
   const LocalWorkers& workers_;
   Lifetime lifetime_;
+  TaskGroup tasks_;
 };
 
 class LocalWriter final : public PodWriter {
@@ -191,6 +223,8 @@ class Processes final : public LocalBackend {
     return std::make_unique<NoEvents>();
   }
 
+  std::unique_ptr<Fetcher> open_fetcher() override { return fetchers_.open(); }
+
   std::unique_ptr<PoolRegistry> open_registry() override {
     return std::make_unique<StateFolder>(machine_.loop, machine_.state_dir);
   }
@@ -213,6 +247,7 @@ class Processes final : public LocalBackend {
 
   Machine machine_;
   int lock_;
+  HttpFetchers fetchers_{machine_.loop.executor()};
   std::map<std::string, LocalWorkers> pools_;  // They outlast a pool's place in the configuration.
 };
 

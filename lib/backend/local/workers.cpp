@@ -13,8 +13,7 @@ namespace podpool {
 struct LocalWorkers::Process {
   Pod pod;
   std::shared_ptr<ChildProcess> child;
-  Duration grace_period;
-  OutputShows output_shows = OutputShows::in_last_words_too;
+  LocalCommand command;
   std::deque<std::pair<WallTime, std::string>> kept;
   std::size_t kept_bytes = 0;
   bool output_ended = false;
@@ -38,7 +37,7 @@ struct LocalWorkers::Process {
       lines.append(more || lines.rest().empty() ? chunk : "\n");
       while (const auto line = lines.next()) {
         self->keep(clock->wall_time(), line->text);
-        if (self->output_shows == OutputShows::nowhere) continue;
+        if (self->command.output_shows == OutputShows::nowhere) continue;
         log::info("worker output", {{"pool", pool}, {"pod", self->pod.name}, {"line", line->text}});
       }
     }
@@ -47,7 +46,7 @@ struct LocalWorkers::Process {
   }
 
   static Async<> kill_after_grace(std::shared_ptr<Process> self) {
-    const Instant deadline = real_now() + self->grace_period;
+    const Instant deadline = real_now() + self->command.grace_period;
     while (!self->pod.finished() && real_now() < deadline) {
       co_await self->changed.wait_until(deadline);
     }
@@ -71,12 +70,20 @@ Result<void> LocalWorkers::start(Pod pod, const LocalCommand& command) {
   if (!child) return child.error();
   pod.phase = Phase::running;
   pod.ready = pod.was_ready = true;
-  const auto process =
-      std::make_shared<Process>(Process{pod, *child, command.grace_period, command.output_shows});
+  const auto process = std::make_shared<Process>(Process{pod, *child, command});
   workers_[pod.name] = process;
   tasks_.spawn(follow(process));
   publish(pod);
   return {};
+}
+
+Result<std::shared_ptr<ChildProcess>> LocalWorkers::start_beside(
+    const std::string& name, std::vector<std::string> command) const {
+  const auto found = workers_.find(name);
+  if (found == workers_.end()) return Error{"the worker is gone"};
+  ProcessSpec process = found->second->command.process;
+  process.argv = std::move(command);
+  return ChildProcess::start(loop_.executor(), process);
 }
 
 Async<> LocalWorkers::follow(std::shared_ptr<Process> process) {
@@ -90,7 +97,7 @@ Async<> LocalWorkers::follow(std::shared_ptr<Process> process) {
   pod.exit_code = exit_code;
   pod.phase = exit_code == 0 ? Phase::succeeded : Phase::failed;
   pod.reason = exit_code == 0 ? "Completed" : "Error";
-  if (exit_code != 0 && process->output_shows == OutputShows::in_last_words_too)
+  if (exit_code != 0 && process->command.output_shows == OutputShows::in_last_words_too)
     pod.message = last_words(log_of(pod.name, {}), max_last_words_bytes);
   process->changed.notify_all();
   if (pod.terminating) {

@@ -22,6 +22,10 @@ class LocalWorkers {
 
   Result<void> start(Pod pod, const LocalCommand& command);
 
+  /// Another process, with the worker's variables and folder.
+  [[nodiscard]] Result<std::shared_ptr<ChildProcess>> start_beside(
+      const std::string& name, std::vector<std::string> command) const;
+
   /// SIGTERM, and SIGKILL after the grace period. The pod is gone once its process is.
   void stop(const std::string& name);
   void stop_all();

@@ -1,5 +1,7 @@
 #include "pods/presets/scheduler_kinds.hpp"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "pods/hosting.hpp"
@@ -24,11 +26,46 @@ SchedulerPreset dask_preset() {
   return preset;
 }
 
+SchedulerPreset celery_preset() {
+  return {.role = SchedulerRole::only_sizes, .args = {"python3", "$(PODPOOL_PACKAGE)", "celery"}};
+}
+
+std::vector<std::string> read_celery_options(const Field& scheduler) {
+  std::vector<std::string> options{"--app=" + scheduler["app"].text()};
+  for (const std::string& queue : scheduler["queues"].texts())
+    options.push_back("--queue=" + queue);
+  if (const Field tasks = scheduler["perWorker"])
+    options.push_back(fmt::format("--per-worker={}", tasks.count(1, max_pool_size)));
+  if (const Field delay = scheduler["shrinkDelay"])
+    options.push_back(fmt::format("--shrink-delay={}", to_seconds(delay.duration())));
+  return options;
+}
+
 }  // namespace
 
 const SchedulerPreset& preset_of(SchedulerKind kind) {
-  static const auto presets = std::to_array({SchedulerPreset(), dask_preset()});
+  static const auto presets = std::to_array({SchedulerPreset(), dask_preset(), celery_preset()});
   return presets.at(static_cast<std::size_t>(kind));
+}
+
+SchedulerKind read_scheduler_kind(const Field& scheduler) {
+  const std::string kind = scheduler["kind"] ? scheduler["kind"].one_of({"dask", "celery"}) : "";
+  if (kind == "celery") {
+    scheduler.allow_keys(
+        {"kind", "app", "queues", "perWorker", "shrinkDelay", "worker", "template"});
+    return SchedulerKind::celery;
+  }
+  scheduler.allow_keys({"kind", "port", "worker", "template"});
+  return kind.empty() ? SchedulerKind::custom : SchedulerKind::dask;
+}
+
+std::vector<std::string> read_scheduler_args(const Field& scheduler) {
+  const SchedulerKind kind = read_scheduler_kind(scheduler);
+  std::vector<std::string> args = preset_of(kind).args;
+  if (kind != SchedulerKind::celery) return args;
+  for (const std::string& option : read_celery_options(scheduler))
+    args.push_back(escape_expansion(option));
+  return args;
 }
 
 void add_preset_variables(Json& pod_template, SchedulerKind kind) {

@@ -23,6 +23,7 @@ void sort_unique(std::vector<std::size_t>& hashes) {
 }  // namespace
 
 BusyList::BusyList(const std::vector<std::string>& entries, const Roster& roster) {
+  if (std::ranges::count(entries, "*") > 0) known_idle_.emplace();
   Hashes unmatched;
   const auto note = [&](std::string_view text, bool matches) {
     (matches ? listed_ : unmatched).push_back(hash_of(text));
@@ -40,7 +41,7 @@ BusyList::BusyList(const std::vector<std::string>& entries, const Roster& roster
   const bool keeps_all = unmatched.size() <= max_unmatched;
   if (keeps_all) listed_.insert(listed_.end(), unmatched.begin(), unmatched.end());
   sort_unique(listed_);
-  if (keeps_all) return;
+  if (keeps_all || known_idle_) return;
 
   Hashes idle;
   for (const Worker* worker : roster.all()) {

@@ -13,6 +13,7 @@ namespace podpool {
 class BusyList {
  public:
   BusyList() = default;
+  /// The entry `*` is every worker that has run, or will.
   BusyList(const std::vector<std::string>& entries, const Roster& roster);
 
   /// Stands in for a list that is in force, but that this process never got.

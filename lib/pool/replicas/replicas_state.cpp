@@ -122,8 +122,33 @@ void ReplicasState::set_busy(BusyList busy) {
   if (busy == busy_) return;
   busy_ = std::move(busy);
   for (const Worker* worker : roster_.all()) {
-    if (!worker->is_gone() && worker->is_busy() != busy_.covers(*worker)) rederive(*worker);
+    if (!worker->is_gone() && worker->is_busy() != is_said_to_be_busy(*worker)) rederive(*worker);
   }
+}
+
+void ReplicasState::on_probe_answer(const std::string& name, const Result<bool>& is_busy,
+                                    Instant now) {
+  probe_answers_.on_answer(name, is_busy, now);
+  rederive_claim(name);
+}
+
+void ReplicasState::forget_probe_answer(const std::string& name) {
+  probe_answers_.forget(name);
+  rederive_claim(name);
+}
+
+void ReplicasState::forget_probe_answers() {
+  const auto names = std::exchange(probe_answers_, {}).busy();
+  for (const std::string& name : names) rederive_claim(name);
+}
+
+bool ReplicasState::is_said_to_be_busy(const Worker& worker) const {
+  return busy_.covers(worker) || probe_answers_.is_busy(worker.pod.name);
+}
+
+void ReplicasState::rederive_claim(const std::string& name) {
+  const Worker* worker = roster_.find(name);
+  if (worker != nullptr && !worker->is_gone()) rederive(*worker);
 }
 
 void ReplicasState::derive(Worker& worker) {
@@ -131,7 +156,7 @@ void ReplicasState::derive(Worker& worker) {
   // Whatever it is doing, it does for a scheduler that has ended.
   if (pod.made_for != 0 && scheduler_ && pod.made_for != *scheduler_) worker.claim = Claim::retired;
   if (!worker.is_retired()) {
-    worker.claim = busy_.covers(worker) ? Claim::busy : Claim::idle;
+    worker.claim = is_said_to_be_busy(worker) ? Claim::busy : Claim::idle;
   }
   worker.rank = policy().variant_named(pod.variant);
   // A pod that someone else made has no hash, and is not ours to call outdated.

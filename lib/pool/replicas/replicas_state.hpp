@@ -5,6 +5,7 @@
 #include "pool/intent.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/replicas/busy_list.hpp"
+#include "pool/replicas/probe_answers.hpp"
 #include "pool/replicas/replicas_roster.hpp"
 #include "pool/replicas/variants.hpp"
 #include "pool/status.hpp"
@@ -28,6 +29,12 @@ class ReplicasState final : public PoolState {
   /// Adds to the busy list, for a list that is not answered yet.
   void protect(const BusyList& busy);
   void set_busy(BusyList busy);
+
+  void on_probe_sent(const std::string& name) { probe_answers_.on_asked(name); }
+  void on_probe_answer(const std::string& name, const Result<bool>& is_busy, Instant now);
+  void forget_probe_answer(const std::string& name);
+  void forget_probe_answers();
+  [[nodiscard]] const ProbeAnswers& probe_answers() const { return probe_answers_; }
 
   Pacer::Ticket on_create_sent(const Creation& creation, Instant now) override;
   void on_create_reply(const Creation& creation, Pacer::Ticket ticket, const WriteResult& result,
@@ -81,7 +88,9 @@ class ReplicasState final : public PoolState {
 
   void set_target(int target, Instant now);
   void hold_running(int count, Instant now);
+  [[nodiscard]] bool is_said_to_be_busy(const Worker& worker) const;
   void rederive(const Worker& worker);
+  void rederive_claim(const std::string& name);
   void adopt_scheduler(const SchedulerRecord& record);
   void adopt_leaves(const Intent& intent);
   void note_lack(std::size_t variant, Trouble trouble, const Moment& at);
@@ -89,6 +98,7 @@ class ReplicasState final : public PoolState {
 
   ReplicasRoster replicas_;
   BusyList busy_;
+  ProbeAnswers probe_answers_;
   std::vector<VariantRoom> rooms_;
   std::size_t best_found_ = max_variants;  // The best variant that is known to have room.
   std::string probe_;

@@ -86,7 +86,8 @@ Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& req
   std::int64_t target = clamp(intent.target);
   if (!request.retire.empty()) {
     Intent draft = intent;
-    target -= retire(draft, request.retire, state, at, outcome);
+    const int departures = retire(draft, request.retire, state, at, outcome);
+    if (!state.policy().follows_demand) target -= departures;
     if (!fits(draft, state.roster(), at.wall)) {
       return Refusal{Refusal::Kind::full,
                      "workers: too many retirements are under way to store; name about 10,000 at "
@@ -116,7 +117,7 @@ Result<ScaleEffect, Refusal> apply_scale(Intent& intent, const ScaleRequest& req
 
 bool apply_ttl_expiry(Intent& intent, const PoolPolicy& policy) {
   bool changed = false;
-  assign(intent.target, policy.min, changed);
+  if (!policy.follows_demand) assign(intent.target, policy.min, changed);
   assign(intent.busy_in_force, false, changed);
   assign(intent.working, {}, changed);
   return changed;

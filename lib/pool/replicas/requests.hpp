@@ -23,6 +23,7 @@ struct ScaleRequest {
   std::optional<Caller> caller;
   std::optional<bool> working;
   std::optional<Goal> goal;
+  std::optional<std::string> problem;  // Why its scheduler cannot count the work, or empty.
 };
 
 struct ScaleEffect {

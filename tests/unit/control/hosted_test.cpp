@@ -51,6 +51,28 @@ TEST_F(HostedTest, SchedulersLeaveRoomForAWorkerEachAndOwnersTakeTurns) {
   EXPECT_EQ(scheduler("a3").reason, "Budget");
 }
 
+TEST_F(HostedTest, OneThatOnlySizesIsReplacedAndItsWorkersNeverNotice) {
+  const auto sized = [](const std::string& app) {
+    return "profiles: {work: {max: 9, scheduler: {kind: celery, app: " + app +
+           "}, worker: {image: work}}}";
+  };
+  serve(sized("a"));
+  run("a", "ann", 2);
+  const auto workers = cluster.pool("a").running();
+  ASSERT_TRUE(scale({.target = 0, .busy = {{"*"}}, .caller = Caller{"first"}}, "a"));
+  const std::string first = schedulers("a").running().at(0);
+  schedulers("a").finish(first, 1);
+  world.run_for(5s);
+  const std::string second = schedulers("a").running().at(0);
+  EXPECT_NE(second, first);
+  EXPECT_TRUE(scale({.caller = Caller{"second"}}, "a"));
+
+  reload(sized("b"));
+  world.run_for(1min);
+  EXPECT_NE(schedulers("a").running().at(0), second);
+  EXPECT_EQ(cluster.pool("a").running(), workers);
+}
+
 TEST_F(HostedTest, APoolThatCouldNeverHaveAWorkerIsRefused) {
   serve(hosted("", "budget: {perUser: {pods: 1}}"));
   EXPECT_THAT(make("a", "ann").error().message,

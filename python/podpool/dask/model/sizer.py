@@ -5,6 +5,7 @@ import statistics
 from collections import deque
 from collections.abc import Sequence
 
+from ...sizing import RecentPeak
 from .connections import LONGEST_START_S
 from .demand import Demand
 from .idle_periods import IdlePeriods
@@ -16,22 +17,6 @@ _RAGGED_END_S = 1.5
 _LAST_POD_WAITS_S = 2.0
 # Work that has come this often while the pool was in use is expected to keep coming.
 _ROUNDS_OF_A_STREAM = 2
-
-
-class RecentPeak:
-    """The largest value of the last few seconds: it rises at once and falls late."""
-
-    def __init__(self) -> None:
-        # Falling values, each with the time when it was last seen.
-        self._peaks: deque[tuple[int, float]] = deque()
-
-    def update(self, value: int, now: float, window_s: float) -> int:
-        while self._peaks and self._peaks[-1][0] <= value:
-            self._peaks.pop()
-        self._peaks.append((value, now))
-        while self._peaks[0][1] < now - window_s:
-            self._peaks.popleft()
-        return self._peaks[0][0]
 
 
 class Sizer:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 from distributed import Scheduler
@@ -24,9 +23,7 @@ async def run() -> None:
     folder, host = Path(os.environ["PODPOOL_CREDENTIALS"]), os.environ["POD_IP"]
     port = int(os.environ["PODPOOL_PORT"])
     certificate, key = ((folder / name).read_text() for name in ("tls.crt", "tls.key"))
-    # The workers' variables are its own too, and may hold another token.
-    endpoint = Endpoint.find(token_file=os.environ["PODPOOL_TOKEN_FILE"])
-    endpoint = replace(endpoint, ca_pem=variable("PODPOOL_CA_PEM") or endpoint.ca_pem)
+    endpoint = Endpoint.of_hosted_scheduler()
     ttl_s = ttl_seconds(variable("PODPOOL_TTL") or _TTL)
     scheduler = Scheduler(
         host=host,

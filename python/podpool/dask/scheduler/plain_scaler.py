@@ -6,6 +6,7 @@ from functools import cached_property
 
 from distributed.scheduler import WorkerState
 
+from ...sizing import due_leavers, within_limits, within_share
 from ..goal import Goal, Inherit
 from ..model.offer import Offer
 from .scaler import Scaler
@@ -20,9 +21,9 @@ class PlainScaler(Scaler):
         await self._refresh(now)
         wanted = self._dasks_target(goal, now)
         await self._report(wanted, now)
-        self._begin_moves(self._within_share(wanted))
+        self._begin_moves(within_share(wanted, self.status))
         if pods := self._emptied():
-            self.status = await self.hold.retire(pods, self._within_limits(wanted))
+            self.status = await self.hold.retire(pods, within_limits(wanted, self.status))
             self.workers_changed()
             for pod in pods:
                 del self._moves[pod]
@@ -57,7 +58,7 @@ class PlainScaler(Scaler):
 
     def _begin_moves(self, target: int) -> None:
         """Of the results on idle pods that must leave or are surplus."""
-        leavers = [leaver["name"] for leaver in self._leavers() if leaver["due"]]
+        leavers = due_leavers(self.status)
         staying = self.staying()
         if len(staying) <= target and not leavers:
             return

@@ -12,9 +12,9 @@ from distributed.scheduler import WorkerState
 from ...endings import ended_status
 from ...errors import Refused
 from ...shapes import Leaver, PoolStatus
+from ...sizing import RecentPeak, due_leavers, within_limits, within_share
 from ..goal import Bounds, Goal, Inherit
 from ..model.offer import Needs, Offer, Resources
-from ..model.sizer import RecentPeak
 from ..settings import offer_of
 from .activity import Told
 from .drain import Drains
@@ -111,18 +111,18 @@ class Scaler:
             # Work that arrives during an outage gets its pods back too.
             snapshot = self._shared.snapshot()
             wanted = self._wanted(goal, snapshot, now)
-            self._cancel_drains(self._within_share(wanted))
+            self._cancel_drains(within_share(wanted, self.status))
         await self._report(wanted, now)
         await self._take_back_recalled(now)
 
-        kept = self._within_share(wanted)
+        kept = within_share(wanted, self.status)
         self._cancel_drains(kept)  # The share may just have grown.
         self._drain_leavers(kept, now)
         self._start_drains(kept, snapshot, now)
         silent = [] if self._shared.needs_every_worker else self.members.silent_pods()
         overdue = self._connections.overdue(silent, now)
         if pods := self._drains.begin_retiring() + overdue:
-            await self._retire(pods, self._within_limits(wanted))
+            await self._retire(pods, within_limits(wanted, self.status))
         self.memory.note(figures=self._shared.durations.take_news())
         await self.memory.save_if_due(now)
         return overdue
@@ -174,20 +174,8 @@ class Scaler:
         wait_s = max(delay_s or _FOUND_WAIT_S, _INHERITED_WAIT_S if self._inherited else 0)
         self._found, self._found_until = status["target"], now + wait_s
 
-    def _within_limits(self, pods: int) -> int:
-        if not self.status:
-            return pods
-        if goal := self.status.get("goal"):
-            pods = Bounds(**goal).clamp(pods)
-        return Bounds(self.status["min"], self.status["max"]).clamp(pods)
-
     async def store_goal(self, goal: Bounds) -> None:
         self._set_status(await self.hold.set_goal(goal.minimum, goal.maximum))
-
-    def _within_share(self, pods: int) -> int:
-        """The target stays at what is wanted, or the budget would not know to give more."""
-        share = self.status["share"] if self.status else None
-        return min(self._within_limits(pods), sys.maxsize if share is None else share)
 
     def _wanted(self, goal: Goal, snapshot: Snapshot, now: float) -> int:
         pool_demand = PoolDemand(self._scheduler, self._shared, self.hold.pool, snapshot)
@@ -197,7 +185,7 @@ class Scaler:
             return self._inherited
         staying = [self.members.pods[pod] for pod in self.staying()]
         able = sum(1 for workers in staying if not snapshot.unable.issuperset(workers))
-        most = self._within_limits(goal.clamp(sys.maxsize))
+        most = within_limits(goal.clamp(sys.maxsize), self.status)
         pods, is_needed = self.model.pods(goal, pool_demand, able, most, now)
         if is_needed:
             # Pods that are paused or frozen keep their places, and do nothing.
@@ -251,7 +239,7 @@ class Scaler:
             self.offer = replace(offer, resources=self._resources or offer.resources)
 
     async def _report(self, wanted: int, now: float) -> None:
-        target, busy = self._within_limits(wanted), self.members.busy_list()
+        target, busy = within_limits(wanted, self.status), self.members.busy_list()
         is_due = now >= self._report_at or self._must_report or self.told.is_stale(self.status)
         if (target, busy) == self._reported and not is_due:
             return
@@ -294,7 +282,7 @@ class Scaler:
             self._drains.put_back(pod)
 
     def _recalled(self) -> list[str]:
-        due = {leaver["name"] for leaver in self._leavers() if leaver["due"]}
+        due = due_leavers(self.status)
         return [
             pod
             for pod in self._drains.forced

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/lifetime.hpp"
+#include "control/pool_context.hpp"
+#include "pods/pool_spec.hpp"
+#include "pool/replicas/probing.hpp"
+
+namespace podpool {
+
+/// Asks a pool's workers whether they are busy, just before they would go.
+class BusyProber {
+ public:
+  /// The arguments must outlive it, and `spec` must keep a probe for as long.
+  BusyProber(PoolContext& context, const PoolSpec& spec, ReplicasState& state, PodReader& reader,
+             std::function<void()> on_answer);
+
+  /// Takes from the plan what must wait for an answer, and asks for those.
+  void hold_back(Plan& plan, Instant now);
+  [[nodiscard]] bool lets_go(const Worker& worker) const;
+
+ private:
+  void ask(const std::string& name, const FairQueue::Turn& turn);
+  void take_answer(const std::string& name, const Result<bool>& is_busy);
+
+  PoolContext& context_;
+  const PoolSpec& spec_;
+  ReplicasState& state_;
+  PodReader& reader_;
+  std::unique_ptr<Fetcher> fetcher_;
+  std::function<void()> on_answer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace podpool

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "demand/demand.hpp"
+
+/// From what a source answered to a number of workers. Nothing that is in doubt becomes a number.
+namespace podpool {
+
+using Figure = Result<double, DemandFailure>;
+
+/// The number at `pointer`, which may be in a string. `true` is 1 and `false` is 0.
+Figure figure_at(const Fetched& fetched, const std::string& pointer);
+
+/// A failure names the source's host.
+Figure figure_of(const Demand& demand, const Fetched& fetched);
+
+int workers_for(double figure, double per_worker);
+
+}  // namespace podpool

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pool/plan.hpp"
+#include "pool/replicas/replicas_state.hpp"
+
+/// In a pool with a busy probe, plans are made as if every worker were idle that has not said
+/// otherwise. A plan takes effect on a worker only once that has just said so itself.
+namespace podpool {
+
+/// Whether it may be at work, and its going is podpool's choice.
+bool needs_probe(const Worker& worker);
+
+struct Probing {
+  std::vector<const Worker*> to_ask;
+  std::vector<std::string> to_forget;  // Answers that bear on nothing any more.
+  Instant next_pass = never;
+};
+
+/// Takes from the plan what must wait for an answer.
+Probing hold_for_probes(Plan& plan, const ReplicasState& state, Instant now);
+
+}  // namespace podpool
