@@ -3,8 +3,11 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-[[ ${1:-} != dask ]] || exec scripts/demo-dask.sh
-(($# == 0)) || die "there is no demo '$1'; there is the plain one, and dask"
+case ${1:-plain} in
+  dask | celery) exec "scripts/demo-$1.sh" ;;
+  plain) ;;
+  *) die "there is no demo '$1'; choose plain, dask or celery" ;;
+esac
 
 need_packages curl jq
 build_for_demo

@@ -5,25 +5,12 @@ import time
 
 import distributed
 import podpool
-
-PATIENCE_S = 120
+from demo_watch import PATIENCE_S, watch_until
 
 
 def slow_square(n: int) -> int:
     time.sleep(0.5)
     return n * n
-
-
-def watch_until(pool: podpool.Client, running: int) -> None:
-    deadline = time.monotonic() + PATIENCE_S
-    while True:
-        status = pool.status()
-        if status["workers"] == {"pending": 0, "running": running, "terminating": 0}:
-            print(f"target {status['target']}, running {running}", flush=True)
-            return
-        if time.monotonic() > deadline:
-            sys.exit(f"the pool did not reach {running} workers: {status}")
-        time.sleep(0.1)
 
 
 def main(scheduler: str) -> None:

@@ -4,9 +4,12 @@ import json
 import subprocess
 
 import pytest
+import yaml
 from support.brokers import PASSWORD, RabbitMq
 from support.daemon import free_port
 from support.local import local_pool
+from support.manual import example, fit
+from support.shell import Shell
 from support.source import Source
 from support.waiting import until
 
@@ -23,10 +26,22 @@ def await_demand(daemon, pool, figure=None, words=None):
     until(told, 120, pool)
 
 
+def follow_the_manual(daemon, folder):
+    reports = daemon.pool("reports")
+    reports.settle(3)
+    sample = json.loads(example("demand.md", "json"))
+    assert reports.status()["demand"] | {"ageSeconds": sample["ageSeconds"]} == sample
+    with Shell(folder) as shell:
+        shell.use(daemon)
+        for line, workers in zip(example("demand.md", "sh").splitlines(), (5, 3), strict=True):
+            shell.run(line)
+            reports.settle(workers)
+
+
 def test_prometheus(start_daemon, tmp_path):
-    figures = {'sum(jobs{queue=~"a|b"})': 5, "scalar(max(jobs)) / 2": 1.5}
+    figures = {'sum(jobs{queue=~"a|b"})': 5, "scalar(min(jobs)) * 0.75": 1.5}
     failures = {
-        "jobs": "gives 2 series",
+        "jobs": "gives 3 series",
         "no_such_metric": "gives no series",
         "sum(jobs) * 0 / 0": "is NaN",
         "sum(jobs) / 0": "counts nothing",
@@ -42,10 +57,17 @@ def test_prometheus(start_daemon, tmp_path):
         )
         for query, name in names.items()
     }
+    config = fit(
+        example("demand.md", "yaml", "prometheus"),
+        ("prometheus:9090", f"{address}/prefix"),
+        ("image: example/reports:2", "command: [sleep, '600']"),
+        ("every: 5s", "every: 1s"),
+    )
+    pools |= yaml.safe_load(config)["pools"]
     command = ["prometheus", "--config.file=config", "--storage.tsdb.path=data"]
     command += [f"--web.listen-address={address}", f"--web.external-url=http://{address}/prefix"]
     with Source() as exporter:
-        text = 'jobs{queue="a"} 2\njobs{queue="b"} 3\n'
+        text = 'jobs{queue="a"} 2\njobs{queue="b"} 3\njobs{queue="reports",state="waiting"} 9\n'
         exporter.answers["/metrics"] = lambda e: e.reply(200, text)
         target = {"targets": [exporter.url.removeprefix("http://")]}
         scrapes = [{"job_name": "jobs", "scrape_interval": "250ms", "static_configs": [target]}]
@@ -57,6 +79,8 @@ def test_prometheus(start_daemon, tmp_path):
                     await_demand(daemon, names[query], figure)
                 for query, words in failures.items():
                     await_demand(daemon, names[query], None, words)
+
+                follow_the_manual(daemon, tmp_path)
 
                 # A failed scrape ends the series at once, so the last sample is not repeated.
                 exporter.answers["/metrics"] = lambda e: e.reply(500)

@@ -9,6 +9,8 @@ import pytest
 from support.brokers import PASSWORD, RabbitMq, Redis
 from support.celery_site import CelerySite
 from support.group import with_users
+from support.manual import example
+from support.shell import Shell
 from support.waiting import throughout, until
 
 LATE = {"task_acks_late": True, "worker_prefetch_multiplier": 1}
@@ -188,6 +190,20 @@ def test_a_users_pool_hosts_it_and_outlasts_it(broker, start_daemon, tmp_path, r
     site.let_end("go")
     pool.settle(0)
     site.await_each_ran_once("long", "short")
+
+
+@on_redis
+def test_the_manuals_command(broker, start_daemon, tmp_path, request):
+    site = CelerySite(tmp_path, broker, task_default_queue="celery")
+    request.addfinalizer(site.close)
+    pool = {"max": 1, "worker": site.worker("--pool=threads")}
+    with Shell(tmp_path) as shell:
+        shell.use(start_daemon({"backend": "local", "pools": {"tasks": pool}}))
+        (shell.folder / "maps").mkdir()
+        shell.write("maps/tasks.py", (tmp_path / "tasks.py").read_text())
+        shell.run(example("celery.md", "sh").strip() + " &", **site.env)
+        site.send("first")
+        site.await_each_ran_once("first")
 
 
 @on_redis

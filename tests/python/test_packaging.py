@@ -12,7 +12,7 @@ CHECK = """
 import importlib.metadata, pathlib, sys
 import podpool
 assert not {"dask", "distributed", "parsl"} & set(sys.modules)
-import podpool.dask, podpool.parsl
+import podpool.celery.scaler, podpool.dask, podpool.parsl
 home = pathlib.Path(podpool.__file__).parent
 assert (home / "py.typed").exists()
 assert all("extra ==" in requirement for requirement in importlib.metadata.requires("podpool"))
