@@ -154,9 +154,9 @@ void add_scale(CLI::App& app, Commands& commands) {
 }
 
 void add_retire(CLI::App& app, Commands& commands) {
-  auto [command, options] =
-      commands.add(app, "retire", "Remove these workers, busy or not, and lower the target",
-                   "  podpool retire dask dask-worker-x7k2p tcp://10.0.0.7:4121", retire);
+  auto [command, options] = commands.add(
+      app, "retire", "Remove these workers, busy or not, and lower a target that callers set",
+      "  podpool retire dask dask-worker-x7k2p tcp://10.0.0.7:4121", retire);
   command.add_option("POOL", options.pool, "The pool")->required();
   command.add_option("WORKER", options.workers, "Pod names, IPs or addresses")->required();
   add_output_option(command, options.output);

@@ -16,8 +16,9 @@ constexpr Duration deletion_poll = 200ms;
 /// Of a profile, or of a pool's status.
 std::string describe_end(const Json& json) {
   const auto idle = integer_at(json, "/idleTimeoutSeconds");
-  return fmt::format("deleted after {} with no call{}",
+  return fmt::format("deleted after {} with no call{}{}",
                      format_age(1s * integer_at(json, "/expireAfterSeconds")),
+                     json.contains("demand") ? " and no demand" : "",
                      idle == 0 ? "" : fmt::format(" or {} with no work", format_age(1s * idle)));
 }
 

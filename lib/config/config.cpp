@@ -17,17 +17,11 @@ namespace {
 
 PoolSetting setting_of(const Config& config) { return {config.backend, config.namespace_name}; }
 
-void check_demand_files(const Field& entry, const PoolSpec& pool) {
-  if (pool.demand)
-    static_cast<void>(entry["demand"].value_of(read_credentials(pool.demand->fetch)));
-}
-
 void read_pools(const Field& field, Config& config) {
   Resources least;
   for (const auto& [name, entry] : field.entries()) {
     const PoolSpec& pool = config.pools.emplace_back(read_pool(name, entry, setting_of(config)));
     if (const auto why = config.budget.rules_out(pool.least_requests())) entry.fail(*why);
-    check_demand_files(entry, pool);
     least += pool.pod_requests * pool.policy.min;
     if (pool.scheduler) least += pool.scheduler->requests;
     if (const auto resource = least.excess_over(config.budget.total.resources)) {
@@ -56,7 +50,6 @@ void read_profiles(const Field& field, Config& config) {
     const Profile& profile =
         config.profiles.emplace_back(read_profile(name, entry, setting_of(config)));
     if (entry["templateFile"]) config.files.push_back(entry["templateFile"].path());
-    check_demand_files(entry, profile.sample);
     if (const PoolSpec* captor = find_captor(config.pools, profile.sample)) {
       entry.fail(fmt::format("its pods match the selector of pool '{}'", captor->name));
     }

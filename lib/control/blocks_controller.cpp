@@ -138,7 +138,7 @@ Trouble BlocksController::obstacle(const Health& health) const {
   return obstacle_to_blocks(state(), health);
 }
 
-Plan BlocksController::plan(Instant now) { return plan_blocks(state(), intent(), now); }
+Plan BlocksController::plan(Instant now) const { return plan_blocks(state(), intent(), now); }
 
 bool BlocksController::still_wanted(const Plan::Create& create) const {
   return block_still_wanted(state(), intent(), create);

@@ -30,7 +30,7 @@ class BlocksController final : public PoolController, public BlockRequests {
   [[nodiscard]] int target() const override { return unfinished_block_count(intent()); }
   [[nodiscard]] Wish wish() const override;
   [[nodiscard]] Trouble obstacle(const Health& health) const override;
-  [[nodiscard]] Plan plan(Instant now) override;
+  [[nodiscard]] Plan plan(Instant now) const override;
   [[nodiscard]] bool still_wanted(const Plan::Create& create) const override;
   [[nodiscard]] bool still_wanted(const Worker& victim) const override {
     return may_still_delete(victim);

@@ -112,8 +112,10 @@ void HostedScheduler::keep_record() {
     const std::string drawn = generate_name(spec_.name_prefix, context_.runtime.random());
     return store({key_digest_, stored.pod.empty() ? drawn : stored.pod});
   }
-  if (seen.phase == SchedulerPhase::ended || seen.pod == nullptr || !stored.address.empty()) return;
-  // Nobody has its address, so a changed template can take effect.
+  const bool is_replaceable = seen.phase == SchedulerPhase::pending ||
+                              (seen.phase == SchedulerPhase::running && stored.address.empty());
+  if (!is_replaceable || seen.pod == nullptr) return;
+  // No worker has its address, so a changed template can take effect.
   const Pod& pod = seen.pod->pod;
   if (pod.template_hash != spec_.policy.template_hash) return store(vacant);
   if (seen.phase == SchedulerPhase::pending && pod.phase == Phase::running && !pod.ip.empty()) {

@@ -292,6 +292,7 @@ void PoolController::act(Instant now) {
   }
   Plan plan = current == PoolPhase::deleting ? plan_removal(*state_, now) : this->plan(now);
   if (current != PoolPhase::active || awaits_scheduler()) plan.creates.clear();
+  hold_back(plan);
   pods_.carry_out(plan);
   if (!plan.creates.empty()) report_to_budget();
   if (current == PoolPhase::active && wish().useful > state_->committed())

@@ -85,6 +85,10 @@ class PoolController : private PodSet::Client, private Ledger::Client {
     return was_working_ || has_work() ? Duration() : idle_timer_.silence();
   }
   [[nodiscard]] virtual bool is_working() const = 0;
+  /// It follows demand, and has some. That needs no program, so it stands in for one's calls.
+  [[nodiscard]] virtual bool has_demand() const { return false; }
+  /// A pass follows when the search ends.
+  virtual WorkSearch search_for_work() { return WorkSearch::found_none; }
   [[nodiscard]] bool has_own_record() const { return record() == PoolFacts::Record::own; }
   void after_each_pass(std::function<void()> observer) { after_pass_ = std::move(observer); }
   /// It does nothing more, and may be destroyed.
@@ -113,7 +117,9 @@ class PoolController : private PodSet::Client, private Ledger::Client {
   [[nodiscard]] virtual int target() const = 0;
   [[nodiscard]] virtual Wish wish() const = 0;
   [[nodiscard]] virtual Trouble obstacle(const Health& health) const = 0;
-  [[nodiscard]] virtual Plan plan(Instant now) = 0;
+  [[nodiscard]] virtual Plan plan(Instant now) const = 0;
+  /// Takes from the plan what must wait for something, and sees to that.
+  virtual void hold_back(Plan& /*plan*/) {}
   [[nodiscard]] virtual bool still_wanted(const Plan::Create& create) const = 0;
   [[nodiscard]] virtual bool still_wanted(const Worker& victim) const = 0;
 

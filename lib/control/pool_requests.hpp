@@ -38,4 +38,7 @@ class BlockRequests {
   [[nodiscard]] virtual std::vector<BlockView> blocks() const = 0;
 };
 
+/// Of a pool that is to end for lack of work, among workers that nobody has had a reason to ask.
+enum class WorkSearch : std::uint8_t { under_way, found_some, found_none };
+
 }  // namespace podpool

@@ -100,11 +100,18 @@ Result<ScaleEffect, Refusal> ReplicasController::apply(const ScaleRequest& reque
   return effect;
 }
 
+bool ReplicasController::has_demand() const {
+  return poller_ && poller_->may_have_items() &&
+         (poller_->last_figure() || state_.asked() > spec().policy.min);
+}
+
+WorkSearch ReplicasController::search_for_work() {
+  return prober_ && !ledger().staged().working ? prober_->search_for_work()
+                                               : WorkSearch::found_none;
+}
+
 bool ReplicasController::is_working() const {
-  if (poller_) {
-    const auto figure = poller_->last_figure();
-    if (figure ? figure->value > 0 : state_.asked() > spec().policy.min) return true;
-  }
+  if (has_demand()) return true;
   if (const auto& told = ledger().staged().working) return *told;
   const Roster& roster = state_.roster();
   return roster.counts().busy > 0 || std::ranges::any_of(roster.leaving(), &Worker::is_busy);
@@ -140,7 +147,7 @@ void ReplicasController::complete(PoolStatus& status) const {
                              "its scheduler says: " + schedulers_problem_};
   if (status.demand_failure && !status.problem)
     status.problem = Trouble{.message = status.demand_failure->message + "; the target stays"};
-  const auto& unclear = state_.probe_answers().unclear();
+  const auto& unclear = state_.busy_answers().unclear();
   status.unclear_probes = static_cast<int>(unclear.size());
   if (!unclear.empty() && !status.problem) {
     status.problem = Trouble{
@@ -183,7 +190,7 @@ Instant ReplicasController::store_own_changes(Instant /*now*/) {
 
 /// Nothing if it is to stay as it is.
 std::optional<int> ReplicasController::target_by_demand(const Intent& intent) const {
-  const auto wanted = poller_ ? poller_->wanted() : std::nullopt;
+  const auto wanted = poller_ ? poller_->wanted(intent.target) : std::nullopt;
   if (!wanted || state_.clamp(*wanted, intent.goal) == intent.target) return std::nullopt;
   return state_.clamp(*wanted, intent.goal);
 }
@@ -220,12 +227,14 @@ void ReplicasController::on_started() {
 void ReplicasController::on_reconfigured() {
   if (!started()) return;
   const auto wake = [this] { mark_dirty(); };
-  if (poller_ && (!spec().demand || *spec().demand != poller_->demand())) poller_.reset();
-  if (!poller_ && spec().demand)
-    poller_ = std::make_unique<DemandPoller>(context(), spec().name, spec().demand, wake);
+  // An owner who is no longer admitted has no claim to the operator's credentials.
+  const auto demand = spec().defect ? nullptr : spec().demand;
+  if (poller_ && (!demand || *demand != poller_->demand())) poller_.reset();
+  if (!poller_ && demand)
+    poller_ = std::make_unique<DemandPoller>(context(), spec().name, demand, wake);
   if (!spec().busy_probe) {
     prober_.reset();
-    state_.forget_probe_answers();
+    state_.forget_busy_answers();
   } else if (!prober_) {
     prober_ = std::make_unique<BusyProber>(context(), spec(), state_, reader(), wake);
   }
@@ -234,7 +243,7 @@ void ReplicasController::on_reconfigured() {
 void ReplicasController::give_up_work() {
   poller_.reset();
   prober_.reset();
-  state_.forget_probe_answers();
+  state_.forget_busy_answers();
   state_.set_busy({});
 }
 
@@ -277,10 +286,12 @@ Trouble ReplicasController::obstacle(const Health& health) const {
                                             : obstacle;
 }
 
-Plan ReplicasController::plan(Instant now) {
-  Plan plan = plan_replicas(state_, ledger().staged().target, now);
-  if (prober_) prober_->hold_back(plan, now);
-  return plan;
+Plan ReplicasController::plan(Instant now) const {
+  return plan_replicas(state_, ledger().staged().target, now);
+}
+
+void ReplicasController::hold_back(Plan& plan) {
+  if (prober_) prober_->hold_back(plan);
 }
 
 bool ReplicasController::still_wanted(const Plan::Create& create) const {

@@ -17,6 +17,8 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   void drain(DrainRequest request, OnAnswer<DrainEffect> reply) override;
 
   [[nodiscard]] bool is_working() const override;
+  [[nodiscard]] bool has_demand() const override;
+  WorkSearch search_for_work() override;
 
  private:
   [[nodiscard]] Intent first_intent() const override;
@@ -29,7 +31,8 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   [[nodiscard]] int target() const override;
   [[nodiscard]] Wish wish() const override;
   [[nodiscard]] Trouble obstacle(const Health& health) const override;
-  [[nodiscard]] Plan plan(Instant now) override;
+  [[nodiscard]] Plan plan(Instant now) const override;
+  void hold_back(Plan& plan) override;
   [[nodiscard]] bool still_wanted(const Plan::Create& create) const override;
   [[nodiscard]] bool still_wanted(const Worker& victim) const override;
 

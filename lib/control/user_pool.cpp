@@ -8,6 +8,8 @@
 namespace podpool {
 namespace {
 
+constexpr Duration patience_for_successor = 1h;
+
 auto changing_parts(auto& origin) { return std::tie(origin.hub_groups, origin.hosting); }
 
 }  // namespace
@@ -134,10 +136,11 @@ std::optional<Ending> UserPool::reason_to_end() const {
   if (scheduler != nullptr) {
     const auto end = scheduler->view().end;
     if (end && !scheduler->gets_successors()) return ending_for(*end);
-    if (pool_.phase() == PoolPhase::revoked && pool_.state().committed() == 0)
-      return Ending{EndReason::revoked};
   }
-  if (!is_kept_by_scheduler() && silence() >= pool_.spec().expire_after)
+  const bool needs_no_program = scheduler != nullptr || pool_.spec().demand;
+  if (needs_no_program && pool_.phase() == PoolPhase::revoked && pool_.state().committed() == 0)
+    return Ending{EndReason::revoked};
+  if (!is_kept_by_scheduler() && expiry_timer_.has_run_out(longest_silence()))
     return Ending{EndReason::expired};
   const auto& idle_timeout = pool_.spec().policy.idle_timeout;
   if (!idle_timeout || pool_.idle_time() < *idle_timeout) return std::nullopt;
@@ -151,15 +154,24 @@ bool UserPool::is_kept_by_scheduler() const {
   return pool_.scheduler() != nullptr && pool_.scheduler()->view().phase == SchedulerPhase::running;
 }
 
-/// A pool that follows demand needs no program, so its work keeps it as calls would.
-Duration UserPool::silence() const {
-  const Duration of_callers = expiry_timer_.silence();
-  return pool_.spec().demand ? std::min(of_callers, pool_.idle_time()) : of_callers;
+/// A scheduler that only sizes the pool may be long in being replaced, while the workers work on.
+Duration UserPool::longest_silence() const {
+  const PoolSpec& spec = pool_.spec();
+  const bool outlasts_scheduler = spec.hosts_scheduler() && !spec.depends_on_scheduler();
+  return outlasts_scheduler && pool_.is_working()
+             ? std::max<Duration>(spec.expire_after, patience_for_successor)
+             : spec.expire_after;
 }
 
 Instant UserPool::keep_up() {
   const PoolSpec& spec = pool_.spec();
-  if (reason_to_end()) {
+  if (std::exchange(had_demand_, pool_.has_demand()) || had_demand_) renew();
+  if (const auto ending = reason_to_end()) {
+    const bool lacks_work =
+        ending->reason == EndReason::idle || ending->reason == EndReason::expired;
+    const WorkSearch search = lacks_work ? pool_.search_for_work() : WorkSearch::found_none;
+    if (search == WorkSearch::found_some) renew();
+    if (search != WorkSearch::found_none) return context_.runtime.now() + 1s;
     store([this](Intent& staged) {
       const auto reason = reason_to_end();
       return reason && begin_ending(staged, *reason);
@@ -171,7 +183,7 @@ Instant UserPool::keep_up() {
     });
   }
   const Instant expiry =
-      is_kept_by_scheduler() ? never : context_.runtime.now() + spec.expire_after - silence();
+      is_kept_by_scheduler() ? never : expiry_timer_.silent_since() + longest_silence();
   if (retry_at_ == never) return never;
   if (!spec.policy.idle_timeout) return expiry;
   return std::min(expiry, context_.runtime.now() + *spec.policy.idle_timeout - pool_.idle_time());

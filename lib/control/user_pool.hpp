@@ -38,7 +38,7 @@ class UserPool {
   void advance();
   [[nodiscard]] std::optional<Ending> reason_to_end() const;
   [[nodiscard]] bool is_kept_by_scheduler() const;
-  [[nodiscard]] Duration silence() const;
+  [[nodiscard]] Duration longest_silence() const;
   bool begin_ending(Intent& intent, Ending ending) const;
   /// These return when to look again.
   Instant keep_up();
@@ -58,7 +58,8 @@ class UserPool {
   Instant answer_withdrawn_by_ = never;
   SecretsAre secrets_;
   SilenceTimer expiry_timer_;
-  Instant retry_at_;  // `never` while a step is under way.
+  bool had_demand_ = false;  // When it last looked.
+  Instant retry_at_;         // `never` while a step is under way.
   Backoff backoff_{250ms, 30s};
   std::unique_ptr<Alarm> alarm_;
 };

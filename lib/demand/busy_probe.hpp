@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "demand/demand.hpp"
+#include "pool/busy_answer.hpp"
+#include "pool/pod.hpp"
 
 namespace podpool {
 
@@ -24,10 +26,10 @@ struct BusyProbe {
 /// Throws InputError.
 BusyProbe read_busy_probe(const Field& field);
 
-Fetch fetch_for(const BusyProbe& probe, const std::string& ip);
+BusyProbe::Exec command_for(BusyProbe::Exec command, const Pod& pod);
+Fetch fetch_for(const BusyProbe& probe, const Pod& pod);
 
-/// Whether it is busy. An error is no clear answer.
-Result<bool> is_busy_by(const Result<int>& exit_code);
-Result<bool> is_busy_by(const Fetched& fetched, const std::string& pointer);
+BusyAnswer busy_answer_of(const Result<int>& exit_code);
+BusyAnswer busy_answer_of(const Fetched& fetched, const std::string& pointer);
 
 }  // namespace podpool

@@ -55,6 +55,7 @@ Demand read_prometheus_source(const Field& field) {
   urls::url url = read_source_url(field["url"]);
   std::string path(url.encoded_path());
   while (path.ends_with('/')) path.pop_back();
+  if (path.ends_with("/api/v1/query")) field["url"].fail("must end before /api/v1/query");
   url.set_encoded_path(path + "/api/v1/query");
   Demand demand{Demand::Source::prometheus, read_fetch(field, url)};
   const std::string query = field["query"].text();
@@ -83,7 +84,7 @@ Duration read_timeout(const Field& field) {
 }
 
 Demand read_demand(const Field& field) {
-  field.allow_keys({"http", "prometheus", "perWorker", "every", "timeout"});
+  field.allow_keys({"http", "prometheus", "perWorker", "keepLast", "every", "timeout"});
   if (field["http"].present() == field["prometheus"].present())
     field.fail("needs one source: `http` or `prometheus`");
   Demand demand =
@@ -93,6 +94,7 @@ Demand read_demand(const Field& field) {
     if (!share.json().is_number() || share.json() <= 0) share.fail("must be a number above 0");
     demand.per_worker = share.json().get<double>();
   }
+  if (field["keepLast"]) demand.keep_last = field["keepLast"].duration();
   if (field["every"]) demand.every = field["every"].duration();
   if (demand.every < shortest_interval) field["every"].fail("must be at least 100ms");
   return demand;

@@ -16,6 +16,7 @@ struct Demand {
   Fetch fetch;
   std::string pointer;
   double per_worker = 1;
+  Duration keep_last{};
   Duration every = 1s;
 
   bool operator==(const Demand&) const = default;

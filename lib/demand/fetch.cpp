@@ -1,6 +1,7 @@
 #include "demand/fetch.hpp"
 
 #include "base/system.hpp"
+#include "base/text.hpp"
 #include "crypto/crypto.hpp"
 
 namespace podpool {
@@ -15,6 +16,8 @@ Result<FetchCredentials> read_credentials(const Fetch& fetch) {
   if (!fetch.password_file.empty()) {
     const auto password = read_secret_file(fetch.password_file);
     if (!password) return password.error();
+    if (password->empty() || printable(*password) != *password)
+      return Error{fetch.password_file.string() + " must hold a password, as one line of UTF-8"};
     credentials.authorization = "Basic " + base64_encode(fetch.username + ":" + *password);
   }
   if (!fetch.ca_file.empty()) {

@@ -27,14 +27,12 @@ Figure figure_in(const Json& value, std::string_view place) {
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), figure);
     if (error != std::errc() || end != digits.end())
       return no_number(fmt::format("{} is text, and not a number", place));
-  } else if (value.is_boolean()) {
-    figure = value == true ? 1 : 0;
   } else if (value.is_number()) {
     figure = value.get<double>();
+  } else if (value.is_null()) {
+    return no_number(fmt::format("{} is missing", place));
   } else {
-    return no_number(
-        fmt::format("{} is {}, and not a number", place,
-                    value.is_null() ? "missing" : fmt::format("an {}", value.type_name())));
+    return no_number(fmt::format("{} is a JSON {}, and not a number", place, value.type_name()));
   }
   if (std::isnan(figure)) return no_number(fmt::format("{} is NaN", place));
   // Beyond these bounds it is a sign of "unknown", or a counter that has wrapped.
@@ -88,20 +86,23 @@ Figure figure_from_prometheus(const Fetched& fetched) {
 
 }  // namespace
 
-Figure figure_at(const Fetched& fetched, const std::string& pointer) {
+Figure figure_at(const Fetched& fetched, const std::string& pointer, Booleans booleans) {
   const auto json = json_in(fetched);
   if (!json) return json.error();
   const std::string place = pointer.empty() ? "its answer" : printable(pointer);
   try {
-    return figure_in(value_at(*json, pointer), place);
+    const Json& value = value_at(*json, pointer);
+    if (value.is_boolean() && booleans == Booleans::are_numbers) return value == true ? 1.0 : 0.0;
+    return figure_in(value, place);
   } catch (const Json::exception&) {  // For a position that no list can have.
     return figure_in(nullptr, place);
   }
 }
 
 Figure figure_of(const Demand& demand, const Fetched& fetched) {
-  Figure figure = demand.source == Demand::Source::http ? figure_at(fetched, demand.pointer)
-                                                        : figure_from_prometheus(fetched);
+  Figure figure = demand.source == Demand::Source::http
+                      ? figure_at(fetched, demand.pointer, Booleans::are_refused)
+                      : figure_from_prometheus(fetched);
   if (figure) return figure;
   return DemandFailure{
       figure.error().kind,

@@ -7,8 +7,10 @@ namespace podpool {
 
 using Figure = Result<double, DemandFailure>;
 
-/// The number at `pointer`, which may be in a string. `true` is 1 and `false` is 0.
-Figure figure_at(const Fetched& fetched, const std::string& pointer);
+enum class Booleans : std::uint8_t { are_refused, are_numbers };
+
+/// The number at `pointer`, which may be in a string.
+Figure figure_at(const Fetched& fetched, const std::string& pointer, Booleans booleans);
 
 /// A failure names the source's host.
 Figure figure_of(const Demand& demand, const Fetched& fetched);

@@ -30,10 +30,16 @@ class NameLookups final : public asio::execution_context::service {
       asio::post(loop, [this, host, found = resolve(host)] {
         const auto finished = running_.extract(host).mapped();
         finished->found = found;
+        if (found) last_found_[host] = *found;
         finished->ended.notify_all();
       });
     });
     return lookup = std::make_shared<Lookup>();
+  }
+
+  [[nodiscard]] std::optional<Addresses> last_found(const std::string& host) const {
+    const auto entry = last_found_.find(host);
+    return entry == last_found_.end() ? std::nullopt : std::optional(entry->second);
   }
 
  private:
@@ -57,6 +63,7 @@ class NameLookups final : public asio::execution_context::service {
 
   asio::thread_pool threads_{thread_count};
   std::map<std::string, std::shared_ptr<Lookup>> running_;
+  std::map<std::string, Addresses> last_found_;  // Only the operator chooses names.
 };
 
 }  // namespace
@@ -64,9 +71,15 @@ class NameLookups final : public asio::execution_context::service {
 Async<Result<Addresses>> look_up_name(std::string host, Instant deadline) {
   const Executor loop = co_await asio::this_coro::executor;
   auto& context = asio::query(loop, asio::execution::context_as<asio::execution_context&>);
-  const auto lookup = asio::use_service<NameLookups>(context).join(host, loop);
+  auto& lookups = asio::use_service<NameLookups>(context);
+  const auto lookup = lookups.join(host, loop);
+  // Every thread may be held up, and a name that has worked most likely still leads there.
+  const auto before = lookups.last_found(host);
+  if (before) deadline = std::min(deadline, real_now() + 500ms);
   co_await lookup->ended.wait_until(deadline);
-  co_return lookup->found.value_or(Error{"the name lookup timed out"});
+  if (lookup->found) co_return *lookup->found;
+  if (before) co_return *before;
+  co_return Error{"the name lookup timed out"};
 }
 
 }  // namespace podpool::net

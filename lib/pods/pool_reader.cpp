@@ -90,6 +90,8 @@ PoolPolicy read_policy(const Field& field, std::span<const Field> overlays) {
 
 void read_demand_and_probe(const Field& field, PoolSpec& pool) {
   for (const char* key : {"demand", "busyProbe"}) {
+    // A wrong indent must not leave busy workers unprotected.
+    if (field.json().contains(key) && !field[key]) field[key].fail("has no value");
     if (field[key] && pool.policy.mode == PoolMode::blocks)
       field[key].fail("a blocks pool runs each block that is submitted to it, to its end");
   }
@@ -100,6 +102,7 @@ void read_demand_and_probe(const Field& field, PoolSpec& pool) {
   }
   if (const Field probe = field["busyProbe"])
     pool.busy_probe = std::make_shared<BusyProbe>(read_busy_probe(probe));
+  pool.policy.has_busy_probe = pool.busy_probe != nullptr;
   pool.policy.follows_demand = pool.demand != nullptr;
 }
 

@@ -65,6 +65,7 @@ struct PoolPolicy {
   std::optional<Duration> max_lifetime;
   std::optional<Duration> idle_timeout;  // Of a pool from a profile.
   bool replace_outdated = false;
+  bool has_busy_probe = false;
   bool follows_demand = false;  // Then no caller sets its target.
   Surge max_surge;
   std::vector<VariantPolicy> variants;  // The best first.

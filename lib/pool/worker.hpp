@@ -129,6 +129,12 @@ struct Worker {
            (pod.terminating || removal == Removal::accepted) && release != Release::over;
   }
 
+  /// It may be at work, and whether it goes now is podpool's choice.
+  [[nodiscard]] bool may_be_spared() const {
+    return (pod.phase == Phase::running || pod.has_started) && !is_retired() &&
+           exit != Exit::at_once && (occupies() || (is_leaving() && is_held()));
+  }
+
   [[nodiscard]] bool is_young(Instant now) const {
     return !has_run() || (proven_at != never && now < proven_at);
   }

@@ -150,6 +150,7 @@ PoolSpec spec_for_origin(const FleetSpec& fleet, const std::string& name, const 
   if (profile == nullptr) return pool;
   if (!rebuilt) {
     pool.policy.drain_timeout = profile->sample.policy.drain_timeout;
+    pool.policy.has_busy_probe = profile->sample.policy.has_busy_probe;
     pool.busy_probe = profile->sample.busy_probe;
   }
   if (!rebuilt && (profile->sample.scheduler || !origin.hosting))

@@ -116,9 +116,8 @@ def podpool_celery(race):
 
 def podpool_demand(race):
     probe = {"exec": ["sh", "-c", 'test -e "$FOLDER/busy-$POD_NAME"']}
-    race.serve(
-        demand={"http": race.rabbit.source(race.site.queue)}, busyProbe=probe, shrinkDelay="10s"
-    )
+    demand = {"http": race.rabbit.source(race.site.queue), "keepLast": "20s"}
+    race.serve(demand=demand, busyProbe=probe)
 
 
 class PodMeter:

@@ -8,6 +8,7 @@ import yaml
 from celery import Celery
 from support.brokers import PASSWORD, RabbitMq
 from support.images import IMAGE_OPTIONS, load_podpool_image
+from support.kube import kubectl
 from support.manual import example, fit
 from support.shell import Shell
 from support.waiting import until
@@ -15,9 +16,12 @@ from support.waiting import until
 pytestmark = pytest.mark.xdist_group("queue_page")
 
 CELERY_APP = """mkdir -p maps && cat >maps/tasks.py <<'END'
+import os
 from celery import Celery
 app = Celery()
-app.task(lambda: print("made a", "thumbnail"), name="thumbnail")
+@app.task(name="thumbnail")
+def thumbnail():
+    os.system("echo making a thumbnail; until [ -e /tmp/go ]; do sleep 0.1; done")
 END"""
 CONSUMER = """
 import kombu, os, signal, sys
@@ -25,7 +29,7 @@ signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 queue = kombu.Connection(sys.argv[1]).SimpleQueue(kombu.Queue("thumbs", no_declare=True))
 while message := queue.get():
     open("/tmp/busy", "w").close()
-    print("made a", "thumbnail", flush=True)
+    os.system("echo making a thumbnail; until [ -e /tmp/go ]; do sleep 0.1; done")
     message.ack()
     os.remove("/tmp/busy")
 """
@@ -54,7 +58,9 @@ def install_and_send(shell, ns, values, send):
     send()
     status, logs = example("start/queue.md", "sh", "podpool logs").splitlines()
     until(lambda: re.search(r"^tasks +1 +1 ", shell.run(status), re.M), 120)
-    until(lambda: "made a thumbnail" in shell.run(logs), 120)
+    until(lambda: "] making a thumbnail" in shell.run(logs), 120)
+    [worker] = ns.pods("podpool/pool=tasks")
+    kubectl("-n", ns.name, "exec", worker, "--", "touch", "/tmp/go")
     until(lambda: not ns.pods("podpool/pool=tasks"), 180)
 
 
@@ -77,6 +83,8 @@ def test_for_any_other_worker(shell, ns, rabbit):
         rabbit.api("PUT", "/users/podpool", {"password": PASSWORD, "tags": "monitoring"}).status
         < 300
     )
+    nothing = dict.fromkeys(["configure", "write", "read"], "^$")
+    assert rabbit.api("PUT", "/permissions/%2f/podpool", nothing).status < 300
     rabbit.declare("thumbs")
     until(lambda: "messages" in rabbit.api("GET", "/queues/%2f/thumbs").ok)
     text = fit(

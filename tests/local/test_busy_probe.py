@@ -9,7 +9,7 @@ SERVER = "exec {python} -m http.server {port} --bind $POD_IP --directory {folder
 
 
 def test_a_shrink_and_a_drain_wait_for_the_command_to_say_idle(start_daemon, tmp_path):
-    probe = {"exec": ["sh", "-c", 'test -e "$POD_NAME"']}
+    probe = {"exec": ["test", "-e", "$(POD_NAME)"]}
     daemon = start_daemon(local_config(busyProbe=probe, worker={"workingDir": str(tmp_path)}))
     pool = daemon.pool()
     pool.scale(6)
@@ -48,6 +48,7 @@ def test_a_workers_own_server_is_asked(start_daemon, tmp_path):
     [
         (["no-such-program"], "no-such-program"),
         (["sh", "-c", "no-such-program"], "exit code 127"),
+        (["sh", "-c", 'test -e "$POD_NAME'], "exit code 2"),
         (["sh", "-c", "echo $$ >pid; exec yes"], "did not end"),
     ],
 )

@@ -153,6 +153,19 @@ def test_tls_and_a_token_that_is_rotated(start_daemon, tmp_path):
         daemon.pool().settle(1)
 
 
+@pytest.mark.parametrize("text", [b"", b"two\nlines", "wide".encode("utf-16"), None])
+def test_a_bad_password_file_is_named_and_stops_no_other_pool(text, source, start_daemon, tmp_path):
+    file = tmp_path / "password"
+    if text is not None:
+        file.write_bytes(text)
+    daemon = start_daemon(
+        local_config(demand=source.demand("/", username="u", passwordFile=str(file)))
+    )
+    await_reason(daemon.pool(), "Credentials", str(file))
+    assert str(file) in podpool("check", "--config", daemon.config_file).stdout
+    assert source.requests == []
+
+
 def test_each_pool_of_a_profile_follows_its_owners_queue(source, start_daemon, tmp_path):
     source.answers |= {"/ann/a%2Fb": 2, "/bob/a%2Fb": 50}
     profile = local_pool(demand=source.demand("/{{owner}}/{{queue}}"))
@@ -173,7 +186,10 @@ def test_each_pool_of_a_profile_follows_its_owners_queue(source, start_daemon, t
         ({"demand": {"http": {"url": "broker:1"}}}, "http.url: must be a URL"),
         ({"demand": {"http": {"url": "http://u:hush@b/"}}}, "give `username` and `passwordFile`"),
         ({"demand": {"http": {"url": "http://b", "pointer": "n"}}}, "must be a JSON pointer"),
-        ({"demand": {"http": {"url": "http://b", "tokenFile": "/no/file"}}}, "/no/file"),
+        ({"demand": {"prometheus": {"url": "http://b/api/v1/query"}}}, "must end before"),
+        ({"busyProbe": None}, "busyProbe: has no value"),
+        ({"busyProbe": {"exec": ["test", "-e", "$(HOME)/busy"]}}, "only $(POD_NAME) and"),
+        ({"scheduler": {"kind": "celery", "app": ""}}, "app: must not be empty"),
         ({"demand": {"http": {"url": "http://b"}, "perWorker": 0}}, "perWorker: must be a number"),
         ({"demand": {"http": {"url": "http://b"}, "every": "0s"}}, "every: must be at least"),
         ({"demand": {"prometheus": {"url": "http://b"}}}, "query: is required"),

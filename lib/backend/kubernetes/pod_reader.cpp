@@ -15,7 +15,8 @@ class KubernetesReader final : public PodReader {
   KubernetesReader(const kube::Cluster& cluster, const PoolSpec& spec)
       : spec_(spec),
         logs_(cluster, kube::Lane::reading, flow_of(spec)),
-        causes_(cluster, kube::Lane::reading, flow_of(spec) + "/causes") {}
+        causes_(cluster, kube::Lane::reading, flow_of(spec) + "/causes"),
+        commands_(cluster, kube::Lane::direct, "") {}
 
   void find_cause(const Pod& pod, std::function<void(std::optional<Trouble>)> done) override {
     causes_.start(kube::events_call(spec_.namespace_name, pod.uid),
@@ -46,14 +47,16 @@ class KubernetesReader final : public PodReader {
 
   void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
            std::function<void(Result<int>)> done) override {
-    causes_.exec_at_once({spec_.namespace_name, pod.name, spec_.container, command, false, timeout},
-                         std::move(done));
+    commands_.exec_at_once(
+        {spec_.namespace_name, pod.name, spec_.container, command, false, timeout},
+        std::move(done));
   }
 
  private:
   const PoolSpec& spec_;
   CallRunner logs_;
   CallRunner causes_;
+  CallRunner commands_;
 };
 
 }  // namespace

@@ -31,9 +31,13 @@ SchedulerPreset celery_preset() {
 }
 
 std::vector<std::string> read_celery_options(const Field& scheduler) {
-  std::vector<std::string> options{"--app=" + scheduler["app"].text()};
-  for (const std::string& queue : scheduler["queues"].texts())
-    options.push_back("--queue=" + queue);
+  const auto name_in = [](const Field& field) {
+    if (field.text().empty()) field.fail("must not be empty");
+    return field.text();
+  };
+  std::vector<std::string> options{"--app=" + name_in(scheduler["app"])};
+  for (const Field& queue : scheduler["queues"].items())
+    options.push_back("--queue=" + name_in(queue));
   if (const Field tasks = scheduler["perWorker"])
     options.push_back(fmt::format("--per-worker={}", tasks.count(1, max_pool_size)));
   if (const Field delay = scheduler["shrinkDelay"])

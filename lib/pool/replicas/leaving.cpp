@@ -209,7 +209,14 @@ void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<Leave
 
 }  // namespace
 
-std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now) {
+bool awaits_busy_answer(const LeaveStep& step, const ReplicasState& state) {
+  const Worker& worker = *step.worker;
+  return state.policy().has_busy_probe && step.leave &&
+         step.leave->reason != LeaveReason::node_lost && worker.may_be_spared() &&
+         !worker.is_busy() && !state.busy_answers().is_idle(worker.pod.name);
+}
+
+std::vector<LeaveStep> planned_leave_steps(const ReplicasState& state, WallTime now) {
   std::vector<LeaveStep> steps;
   if (!state.view_is_whole()) return steps;
   // Alone, because the other steps go by counts that these change.
@@ -218,6 +225,12 @@ std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now
   if (!steps.empty()) return steps;
   move_on(state, now, steps);
   set_out(state, now, steps);
+  return steps;
+}
+
+std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now) {
+  std::vector<LeaveStep> steps = planned_leave_steps(state, now);
+  std::erase_if(steps, [&](const LeaveStep& step) { return awaits_busy_answer(step, state); });
   return steps;
 }
 

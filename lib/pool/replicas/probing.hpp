@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,16 +11,14 @@
 /// otherwise. A plan takes effect on a worker only once that has just said so itself.
 namespace podpool {
 
-/// Whether it may be at work, and its going is podpool's choice.
-bool needs_probe(const Worker& worker);
-
 struct Probing {
   std::vector<const Worker*> to_ask;
   std::vector<std::string> to_forget;  // Answers that bear on nothing any more.
   Instant next_pass = never;
 };
 
-/// Takes from the plan what must wait for an answer.
-Probing hold_for_probes(Plan& plan, const ReplicasState& state, Instant now);
+/// Takes from the plan what must wait for an answer. `others` are to be asked in any case.
+Probing hold_for_probes(Plan& plan, const ReplicasState& state, const std::set<std::string>& others,
+                        const Moment& at);
 
 }  // namespace podpool

@@ -126,24 +126,33 @@ void ReplicasState::set_busy(BusyList busy) {
   }
 }
 
-void ReplicasState::on_probe_answer(const std::string& name, const Result<bool>& is_busy,
-                                    Instant now) {
-  probe_answers_.on_answer(name, is_busy, now);
+void ReplicasState::on_busy_answer(const std::string& name, BusyAnswer answer, Instant now) {
+  using enum BusyAnswers::Urgency;
+  const Worker* worker = roster_.find(name);
+  if (worker == nullptr)
+    return busy_answers_.on_answer(name, {BusyAnswer::Kind::idle}, surplus, now);
+  // One that hangs in its start can answer nothing, and is what that timeout is for.
+  const auto timeout = policy().startup_timeout;
+  if (answer.kind == BusyAnswer::Kind::unclear && timeout && !worker->was_ready() &&
+      now >= worker->first_seen + *timeout) {
+    answer = {BusyAnswer::Kind::idle};
+  }
+  busy_answers_.on_answer(name, answer, worker->is_leaving() ? awaited : surplus, now);
   rederive_claim(name);
 }
 
-void ReplicasState::forget_probe_answer(const std::string& name) {
-  probe_answers_.forget(name);
+void ReplicasState::forget_busy_answer(const std::string& name) {
+  busy_answers_.forget(name);
   rederive_claim(name);
 }
 
-void ReplicasState::forget_probe_answers() {
-  const auto names = std::exchange(probe_answers_, {}).busy();
+void ReplicasState::forget_busy_answers() {
+  const auto names = std::exchange(busy_answers_, {}).busy();
   for (const std::string& name : names) rederive_claim(name);
 }
 
 bool ReplicasState::is_said_to_be_busy(const Worker& worker) const {
-  return busy_.covers(worker) || probe_answers_.is_busy(worker.pod.name);
+  return busy_.covers(worker) || busy_answers_.is_busy(worker.pod.name);
 }
 
 void ReplicasState::rederive_claim(const std::string& name) {

@@ -4,8 +4,8 @@
 
 #include "pool/intent.hpp"
 #include "pool/pool_state.hpp"
+#include "pool/replicas/busy_answers.hpp"
 #include "pool/replicas/busy_list.hpp"
-#include "pool/replicas/probe_answers.hpp"
 #include "pool/replicas/replicas_roster.hpp"
 #include "pool/replicas/variants.hpp"
 #include "pool/status.hpp"
@@ -30,11 +30,11 @@ class ReplicasState final : public PoolState {
   void protect(const BusyList& busy);
   void set_busy(BusyList busy);
 
-  void on_probe_sent(const std::string& name) { probe_answers_.on_asked(name); }
-  void on_probe_answer(const std::string& name, const Result<bool>& is_busy, Instant now);
-  void forget_probe_answer(const std::string& name);
-  void forget_probe_answers();
-  [[nodiscard]] const ProbeAnswers& probe_answers() const { return probe_answers_; }
+  void on_asked_if_busy(const std::string& name) { busy_answers_.on_asked(name); }
+  void on_busy_answer(const std::string& name, BusyAnswer answer, Instant now);
+  void forget_busy_answer(const std::string& name);
+  void forget_busy_answers();
+  [[nodiscard]] const BusyAnswers& busy_answers() const { return busy_answers_; }
 
   Pacer::Ticket on_create_sent(const Creation& creation, Instant now) override;
   void on_create_reply(const Creation& creation, Pacer::Ticket ticket, const WriteResult& result,
@@ -98,7 +98,7 @@ class ReplicasState final : public PoolState {
 
   ReplicasRoster replicas_;
   BusyList busy_;
-  ProbeAnswers probe_answers_;
+  BusyAnswers busy_answers_;
   std::vector<VariantRoom> rooms_;
   std::size_t best_found_ = max_variants;  // The best variant that is known to have room.
   std::string probe_;

@@ -13,7 +13,7 @@ from .postponed import Postponed
 _FIRST_START_S = 10.0
 _SHRINK_DELAY_S = (5.0, 300.0)
 # In a trickle of tasks, every one would otherwise wait for a start.
-_LAST_POD_DELAY_S = 30.0
+_LAST_POD_DELAY_S = 20.0
 # From saying that it is online, a worker takes a second or two to consume and to answer.
 _SETTLING_S = 5.0
 # A task that is due sooner could start between the worker's answer and its SIGTERM.

@@ -84,7 +84,7 @@ TEST_F(BusyProbeTest, NoClearAnswerIsBusyAndFewAreAskedAtOnce) {
   hang = true;
   ASSERT_TRUE(scale({.target = 0}));
   world.run_for(4s);
-  EXPECT_THAT(probes, testing::AllOf(testing::Gt(0), testing::Le(ProbeAnswers::max_in_flight)));
+  EXPECT_THAT(probes, testing::AllOf(testing::Gt(0), testing::Le(BusyAnswers::max_in_flight)));
   world.run_for(5min);
   EXPECT_EQ(live("pool"), 30);
   EXPECT_THAT(controller().status().problem->message, HasSubstr("no clear answer: it hangs"));
@@ -108,6 +108,64 @@ TEST_F(BusyProbeTest, ARollPassesTheBusyAndOutlastsARestart) {
   world.run_for(1min);
   for (const std::string& pod : old) EXPECT_FALSE(pool.pods().contains(pod));
   EXPECT_EQ(std::pair(live("pool"), busy_deleted), std::pair(8, 0));
+}
+
+TEST_F(BusyProbeTest, ABrokenTemplateCostsABusyPoolOneSurge) {
+  const auto full = [](const std::string& image) {
+    return "pools: {pool: {max: 8, maxSurge: 1, drainTimeout: 1m, replaceOutdated: true, "
+           "busyProbe: {exec: [busy]}, worker: {image: " +
+           image + "}}}";
+  };
+  serve(full("old"));
+  settle_at(8);
+  make_busy(8);
+  pool.kubelet.starts_pods = false;
+  daemon->instance.configure(model_fleet(full("broken")));
+  world.run_for(30min);
+  EXPECT_THAT(pool.running(), SizeIs(7));
+}
+
+TEST_F(BusyProbeTest, OneTooManyInALargeBusyPoolCausesFewProbes) {
+  serve("pools: {pool: {max: 1000, busyProbe: {exec: [busy]}, worker: {image: work}}}");
+  settle_at(1000);
+  make_busy(1000);
+  ASSERT_TRUE(scale({.target = 999}));
+  world.run_for(2min);
+  probes = 0;
+  world.run_for(100s);
+  EXPECT_LE(probes, 100 * 25);
+  busy.erase(busy.begin());
+  EXPECT_TRUE(runs(999, 1min));
+}
+
+TEST_F(BusyProbeTest, AWorkerThatHangsInItsStartTimesOutAllTheSame) {
+  serve(probed("work", "startupTimeout: 1m"));
+  hang = true;
+  pool.kubelet.starts_pods = false;
+  ASSERT_TRUE(scale({.target = 1}));
+  world.run_for(1s);
+  const std::string name = pool.live().at(0);
+  pool.edit(name, [](Pod& pod) { pod.phase = Phase::running; });
+  world.run_for(2min);
+  EXPECT_EQ(controller().state().failures().at(0).name, name);
+}
+
+TEST_F(BusyProbeTest, AUsersPoolEndsForLackOfWorkOnlyOnceEveryWorkerSaysSo) {
+  for (const std::string limit : {"idleTimeout: 1m, expireAfter: 1d", "expireAfter: 1m"}) {
+    serve("profiles: {work: {max: 20, busyProbe: {exec: [busy]}, worker: {image: work}, " + limit +
+          "}}");
+    ModelPool& mine = cluster.pool("mine");
+    mine.run_in = pool.run_in;
+    run("mine", "ann", 20);
+    busy = {mine.running().back()};
+    probes = 0;
+    world.run_for(10min);
+    EXPECT_EQ(live("mine"), 20) << limit;
+    EXPECT_LE(probes, 11 * 20) << limit;
+    busy.clear();
+    world.run_for(2min);
+    EXPECT_EQ(daemon->instance.find("mine"), nullptr) << limit;
+  }
 }
 
 TEST_F(BusyProbeTest, AnEvictedWorkerKeepsItsHookWhileItIsBusy) {

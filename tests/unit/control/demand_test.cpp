@@ -43,6 +43,22 @@ TEST_F(DemandTest, FollowsTheFigureUpAndDownWithinMax) {
   }
 }
 
+TEST_F(DemandTest, TheLastWorkerIsKeptAlsoByTheNextLeaderButNeverMadeForNothing) {
+  const char* keeping =
+      "pools: {pool: {max: 9, demand: {http: {url: 'http://b'}, keepLast: 1m}, worker: {image: "
+      "w}}}";
+  serve(keeping);
+  source_says("0");
+  EXPECT_EQ(pool.creates_received, 0);
+  source_says("3");
+  source_says("0");
+  EXPECT_EQ(live("pool"), 1);
+  serve(keeping);
+  world.run_for(50s);
+  EXPECT_EQ(live("pool"), 1);
+  EXPECT_TRUE(runs(0, 15s));
+}
+
 TEST_F(DemandTest, ASteadyFigureIsPolledOnTimeAndWritesNothing) {
   source_says("5");
   const int stores = pool.stores_received;
@@ -92,6 +108,43 @@ TEST_F(DemandTest, WorkKeepsAUsersPoolThatNobodyCalls) {
   world.run_for(50s);
   EXPECT_NE(daemon->instance.find("mine"), nullptr);
   world.run_for(1min);
+  EXPECT_EQ(daemon->instance.find("mine"), nullptr);
+}
+
+TEST_F(DemandTest, AUsersPoolWhoseSourceFailsForGoodEndsAfterAnHour) {
+  source_says("4");
+  ASSERT_TRUE(make("mine", "ann"));
+  world.run_for(10s);
+  source_says("gone");
+  world.run_for(59min);
+  EXPECT_EQ(live("mine"), 2);
+  world.run_for(3min);
+  EXPECT_EQ(daemon->instance.find("mine"), nullptr);
+}
+
+TEST_F(DemandTest, AnEditOfItsProfileDoesNotCountTheTimeThatItWorked) {
+  source_says("4");
+  ASSERT_TRUE(make("mine", "ann"));
+  world.run_for(10min + 55s);
+  daemon->instance.configure(model_fleet("pools: {}"));
+  world.run_for(55s);
+  EXPECT_EQ(live("mine"), 2);
+}
+
+TEST_F(DemandTest, ARevokedOwnersPoolAsksNoMoreAndEnds) {
+  const auto only_for = [](const std::string& user) {
+    return "profiles: {work: {max: 9, demand: {http: {url: 'http://b'}}, worker: {image: work}, "
+           "expireAfter: 1d, users: [" +
+           user + "]}}";
+  };
+  serve(only_for("ann"));
+  source_says("4");
+  ASSERT_TRUE(make("mine", "ann"));
+  world.run_for(10s);
+  daemon->instance.configure(model_fleet(only_for("bob")));
+  polls = 0;
+  world.run_for(1min);
+  EXPECT_EQ(polls, 0);
   EXPECT_EQ(daemon->instance.find("mine"), nullptr);
 }
 

@@ -70,7 +70,14 @@ TEST_F(HostedTest, OneThatOnlySizesIsReplacedAndItsWorkersNeverNotice) {
   reload(sized("b"));
   world.run_for(1min);
   EXPECT_NE(schedulers("a").running().at(0), second);
+
+  ASSERT_TRUE(scale({.working = true}, "a"));
+  daemon->instance.fleet()->user_pool("a")->renew();
+  schedulers("a").kubelet.starts_pods = false;
+  reload(sized("broken"));
+  world.run_for(55min);
   EXPECT_EQ(cluster.pool("a").running(), workers);
+  EXPECT_EQ(ending_of("a").reason, EndReason::expired);
 }
 
 TEST_F(HostedTest, APoolThatCouldNeverHaveAWorkerIsRefused) {

@@ -17,7 +17,6 @@ TEST(Figure, IsANumberInAnyUsualSpelling) {
   EXPECT_EQ(*from_http(R"({"n": 7})"), 7);
   EXPECT_EQ(*from_http(R"({"n": " 7.5\n"})"), 7.5);
   EXPECT_EQ(*from_http(R"({"n": "1e3"})"), 1000);
-  EXPECT_EQ(*from_http(R"({"n": true})"), 1);
   EXPECT_EQ(*from_http("\xEF\xBB\xBF"
                        "12\r\n",
                        ""),
@@ -26,8 +25,9 @@ TEST(Figure, IsANumberInAnyUsualSpelling) {
 }
 
 TEST(Figure, WhatIsInDoubtIsNoNumber) {
-  for (const char* value : {"null", "-1", "1e300", "18446744073709551615", "[]", "{}", R"("")",
-                            R"("NaN")", R"("+Inf")", R"("7 items")", R"("0x10")", "NaN"}) {
+  for (const char* value :
+       {"null", "false", "true", "-1", "1e300", "18446744073709551615", "[]", "{}", R"("")",
+        R"("NaN")", R"("+Inf")", R"("7 items")", R"("0x10")", "NaN"}) {
     const Figure figure = from_http(std::string(R"({"n": )") + value + "}");
     ASSERT_FALSE(figure) << value;
     EXPECT_EQ(figure.error().kind, DemandFailure::Kind::no_number) << value;
@@ -63,14 +63,17 @@ TEST(Figure, EveryItemGetsAPlace) {
 }
 
 TEST(BusyProbe, OnlyAClearNoIsIdle) {
-  EXPECT_TRUE(*is_busy_by(0));
-  EXPECT_FALSE(*is_busy_by(1));
-  for (const int code : {126, 127, 137}) EXPECT_FALSE(is_busy_by(code).has_value());
+  using enum BusyAnswer::Kind;
+  EXPECT_EQ(busy_answer_of(0).kind, busy);
+  EXPECT_EQ(busy_answer_of(1).kind, idle);
+  for (const int code : {2, 7, 127, 137}) EXPECT_EQ(busy_answer_of(code).kind, unclear);
 
-  const auto said = [](const char* body) { return is_busy_by(FetchedDocument{200, body}, ""); };
-  for (const char* body : {"true", "2", "0.5"}) EXPECT_TRUE(*said(body)) << body;
-  for (const char* body : {"false", "0"}) EXPECT_FALSE(*said(body)) << body;
-  for (const char* body : {"", "null", "-1", "idle"}) EXPECT_FALSE(said(body).has_value()) << body;
+  const auto said = [](const char* body) {
+    return busy_answer_of(FetchedDocument{200, body}, "").kind;
+  };
+  for (const char* body : {"true", "2", "0.5"}) EXPECT_EQ(said(body), busy) << body;
+  for (const char* body : {"false", "0"}) EXPECT_EQ(said(body), idle) << body;
+  for (const char* body : {"", "null", "-1", "idle"}) EXPECT_EQ(said(body), unclear) << body;
 }
 
 }  // namespace

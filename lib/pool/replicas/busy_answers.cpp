@@ -1,4 +1,4 @@
-#include "pool/replicas/probe_answers.hpp"
+#include "pool/replicas/busy_answers.hpp"
 
 #include <algorithm>
 
@@ -10,6 +10,8 @@ constexpr Duration first_pause = 500ms;
 constexpr Duration longest_pause = 5s;
 // A command that hangs is left running in the pod.
 constexpr Duration longest_pause_if_unclear = 30s;
+// One worker too many has a whole busy pool asked, which must not flood the API server.
+constexpr Duration pause_for_each = 50ms;
 
 std::vector<std::string> names_in(const auto& by_name) {
   std::vector<std::string> names;
@@ -20,41 +22,44 @@ std::vector<std::string> names_in(const auto& by_name) {
 
 }  // namespace
 
-void ProbeAnswers::on_asked(const std::string& name) {
+void BusyAnswers::on_asked(const std::string& name) {
   asked_.insert(name);
   if (is_busy(name)) to_ask_again_.erase({busy_.at(name).ask_again_at, name});
 }
 
-void ProbeAnswers::on_answer(const std::string& name, const Result<bool>& is_busy, Instant now) {
+void BusyAnswers::on_answer(const std::string& name, const BusyAnswer& answer, Urgency urgency,
+                            Instant now) {
   asked_.erase(name);
   const auto before = busy_.find(name);
   const Duration pause = before == busy_.end() ? first_pause : 2 * before->second.pause;
   forget(name);
-  if (is_busy && !*is_busy) {
+  if (answer.kind == BusyAnswer::Kind::idle) {
     idle_[name] = now;
     return;
   }
+  const bool is_clear = answer.kind == BusyAnswer::Kind::busy;
+  const Duration turn = urgency == Urgency::surplus ? pause_for_each * std::ssize(busy_) : 0s;
   Busy& busy = busy_[name];
-  busy.pause = std::min(pause, is_busy ? longest_pause : longest_pause_if_unclear);
-  busy.ask_again_at = now + busy.pause;
+  busy.pause = std::min(pause, is_clear ? longest_pause : longest_pause_if_unclear);
+  busy.ask_again_at = now + std::max(busy.pause, turn);
   to_ask_again_.emplace(busy.ask_again_at, name);
-  if (!is_busy) unclear_[name] = is_busy.error().message;
+  if (!is_clear) unclear_[name] = answer.why_unclear;
 }
 
-void ProbeAnswers::forget(const std::string& name) {
+void BusyAnswers::forget(const std::string& name) {
   if (const auto busy = busy_.extract(name))
     to_ask_again_.erase({busy.mapped().ask_again_at, name});
   idle_.erase(name);
   unclear_.erase(name);
 }
 
-bool ProbeAnswers::is_idle(const std::string& name, Instant now) const {
+bool BusyAnswers::has_just_said_idle(const std::string& name, Instant now) const {
   const auto said = idle_.find(name);
   return said != idle_.end() && now - said->second < longest_trust;
 }
 
-std::vector<std::string> ProbeAnswers::idle() const { return names_in(idle_); }
+std::vector<std::string> BusyAnswers::idle() const { return names_in(idle_); }
 
-std::vector<std::string> ProbeAnswers::busy() const { return names_in(busy_); }
+std::vector<std::string> BusyAnswers::busy() const { return names_in(busy_); }
 
 }  // namespace podpool
