@@ -141,12 +141,13 @@ void ReplicasController::complete(PoolStatus& status) const {
   status.queued_to_leave = state_.replicas().counts().queued;
   status.variants = state_.variant_statuses();
   if (poller_) status.figure = poller_->last_figure();
-  if (poller_) status.demand_failure = poller_->failure();
-  if (!schedulers_problem_.empty() && status.holder)
+  if (!schedulers_problem_.empty() && status.holder) {
     status.demand_failure = {DemandFailure::Kind::scheduler,
                              "its scheduler says: " + schedulers_problem_};
+  }
+  if (poller_ && poller_->failure()) status.demand_failure = poller_->failure();
   if (status.demand_failure && !status.problem)
-    status.problem = Trouble{.message = status.demand_failure->message + "; the target stays"};
+    status.problem = Trouble{.message = status.demand_failure->message};
   const auto& unclear = state_.busy_answers().unclear();
   status.unclear_probes = static_cast<int>(unclear.size());
   if (!unclear.empty() && !status.problem) {

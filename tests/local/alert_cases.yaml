@@ -158,7 +158,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: podpool, namespace: a, pool: thumbs}
             exp_annotations:
-              summary: "Pool thumbs cannot tell how much work there is, and keeps its size. Cause: Credentials."
+              summary: "Pool thumbs cannot tell how much work there is. Cause: Credentials."
               action: Run `podpool status thumbs` for the details. Meanwhile `podpool goal` sets its size.
       - {alertname: PodpoolDemandUnknown, eval_time: 11m}
       - alertname: PodpoolBusyProbeUnclear

@@ -1,5 +1,7 @@
 """podpool.celery with the real Celery, on Redis and on RabbitMQ."""
 
+import fractions
+import json
 import os
 import re
 import signal
@@ -9,6 +11,7 @@ import pytest
 from support.brokers import PASSWORD, RabbitMq, Redis
 from support.celery_site import CelerySite
 from support.group import with_users
+from support.local import local_pool
 from support.manual import example
 from support.shell import Shell
 from support.waiting import throughout, until
@@ -101,8 +104,8 @@ def test_a_drained_worker_finishes_what_it_prefetched_and_takes_no_more(serve):
     assert [pod == leaver for pod in site.await_started("prefetched", "later")] == [True, False]
 
 
-def test_a_task_with_an_eta_holds_no_pod_and_is_not_lost(serve):
-    site, pool = serve("--pool=threads", "--concurrency=2")
+def test_a_task_with_an_eta_holds_no_pod_and_is_not_lost(serve, broker):
+    site, pool = serve("--pool=solo" if isinstance(broker, Redis) else "--concurrency=2")
     site.send("tonight", "tomorrow", countdown=86400)
     until(pool.created)
     pool.settle(0)
@@ -193,6 +196,67 @@ def test_a_users_pool_hosts_it_and_outlasts_it(broker, start_daemon, tmp_path, r
 
 
 @on_redis
+def test_the_budget_gets_a_worker_back_once_its_task_has_ended(serve):
+    site, pool = serve("--pool=threads", "--concurrency=1", pool={"max": 2}, **LATE)
+    site.send("a", "b", until="go")
+    site.await_started("a", "b")
+    site.send("c", "d", until="later")
+    config = json.loads(pool.daemon.config_file.read_text()) | {"budget": {"pods": 2}}
+    config["pools"]["other"] = local_pool(initial=1)
+    assert pool.daemon.reload(config)
+    workers = pool.workers()
+    until(lambda: sorted(map(site.consumes, workers), key=bool) == [False, True])
+    site.let_end("go")
+    pool.daemon.pool("other").settle(1)
+    site.let_end("later")
+    site.await_each_ran_once("a", "b", "c", "d")
+
+
+@on_redis
+def test_a_worker_is_kept_while_tasks_may_wait_for_its_rate_limit(serve):
+    site, pool = serve(
+        "--pool=threads", "--concurrency=2", pool={"max": 1}, task_default_rate_limit="12/m"
+    )
+    site.send("a", "b", "c")
+    site.await_each_ran_once("a", "b", "c")
+    pool.settle(0)
+    assert pool.created() == 1
+
+
+@on_redis
+def test_arguments_that_json_cannot_hold_do_not_silence_a_worker(serve):
+    site, pool = serve(
+        "--pool=threads",
+        "--concurrency=1",
+        pool={"max": 1},
+        accept_content=["json", "pickle"],
+        **LATE,
+    )
+    site.app.send_task("work", ("odd", fractions.Fraction(0), "go"), serializer="pickle")
+    [worker] = site.await_started("odd")
+    throughout(3, lambda: site.consumes(worker) is not False)
+    site.let_end("go")
+    site.await_each_ran_once("odd")
+    pool.settle(0)
+
+
+@on_redis
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"BROKER": "redis://:hush/x@127.0.0.1:1/0"}, "percent-encode its password"),
+        ({"SETTINGS": '{"worker_enable_remote_control": false}'}, "worker_enable_remote_control"),
+        ({"SETTINGS": "{"}, "cannot load the app tasks"),
+    ],
+)
+def test_an_app_that_cannot_work_is_refused(serve, variables, words):
+    site, pool = serve()
+    site.env |= variables
+    assert site.start_scheduler(pool.daemon).wait(60) == 2
+    assert words in site.log() and "hush" not in site.log()
+
+
+@on_redis
 def test_the_manuals_command(broker, start_daemon, tmp_path, request):
     site = CelerySite(tmp_path, broker, task_default_queue="celery")
     request.addfinalizer(site.close)
@@ -217,7 +281,7 @@ def test_a_queue_that_no_worker_consumes_is_named(serve):
 @pytest.mark.parametrize(
     ("option", "words"),
     [
-        ("--app=nothing", "cannot load nothing"),
+        ("--app=nothing", "cannot load the app nothing"),
         ("--pool=nothing", "no pool 'nothing'"),
         ("--per-worker=0", "at least 1"),
     ],

@@ -129,8 +129,10 @@ def test_postponed_tasks_are_looked_at_again_after_an_hour(night):
     assert [night.look(1), night.look(1, after=3500), night.look(1, after=200)] == [0, 0, 1]
 
 
-def test_a_pod_that_never_answers_is_named():
-    pool = Pool()
-    pool.look(1, a=None)
+@pytest.mark.parametrize("first", [None, IDLE, Report(QUEUES, is_solo=True)])
+def test_a_silent_pod_is_named_unless_it_is_solo(first):
+    pool = Pool("a")
+    pool.look(a=first)
+    pool.look(a=None)
     assert pool.policy.problem(60) == ""
-    assert "pod a runs, but no Celery worker" in pool.policy.problem(600)
+    assert ("pod a is kept" in pool.policy.problem(600)) != bool(first and first.is_solo)

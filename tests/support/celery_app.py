@@ -24,7 +24,7 @@ def work(name, seconds=0, until=None):
     """`until` is a file that must exist for it to end."""
     (FOLDER / f"busy-{POD}").touch()
     note("start", name)
-    time.sleep(seconds)
+    time.sleep(float(seconds))
     while until and not (FOLDER / until).exists():
         time.sleep(0.05)
     note("end", name)

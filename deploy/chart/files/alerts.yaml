@@ -45,7 +45,7 @@ groups:
         annotations:
           summary: >-
             {{ if $labels.pool }}Pool {{ $labels.pool }}{{ else }}A pool of profile {{ $labels.profile }}{{ end }}
-            cannot tell how much work there is, and keeps its size.
+            cannot tell how much work there is.
             {{- range printf "podpool_demand_unknown_pools{job=%q, namespace=%q, pool=%q, profile=%q}" $labels.job $labels.namespace $labels.pool $labels.profile | query | sortByLabel "reason" }}
             Cause: {{ .Labels.reason }}.{{ end }}
           action: Run `podpool status {{ $labels.pool }}` for the details. Meanwhile `podpool goal` sets its size.

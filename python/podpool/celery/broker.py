@@ -20,33 +20,39 @@ _RESTORE_EVERY_S = 10
 
 
 def load_app(name: str) -> Celery:
+    """With timeouts, so that no call to its broker waits for long."""
     sys.path.append(os.getcwd())
     try:
         app = find_app(name)
-    except (ImportError, AttributeError) as error:
-        raise ConfigurationError(f"--app: cannot load {name}: {error}") from None
+    except Exception as error:
+        raise ConfigurationError(f"cannot load the app {name}: {error!r}") from None
     if not isinstance(app, Celery):
-        raise ConfigurationError(f"--app: {name} is not a Celery app")
-    if _driver_of(app) not in _TIMEOUTS:
-        raise ConfigurationError(f"--app: the broker of {name} must be Redis or RabbitMQ")
+        raise ConfigurationError(f"{name} is not a Celery app")
+    try:
+        driver = app.connection_for_write().transport.driver_type
+    except ValueError:
+        # Its words quote a part of the URL, which may be the password.
+        raise ConfigurationError(
+            "the broker's URL is not valid; percent-encode its password"
+        ) from None
+    except (ImportError, KeyError) as error:
+        raise ConfigurationError(f"there is no client for the broker: {error}") from None
+    if driver not in _TIMEOUTS:
+        raise ConfigurationError(f"the broker of {name} must be Redis or RabbitMQ")
+    if not app.conf.worker_enable_remote_control:
+        raise ConfigurationError(f"{name} must leave worker_enable_remote_control on")
+    app.conf.broker_transport_options = _TIMEOUTS[driver] | app.conf.broker_transport_options
     return app
 
 
 def connection_to(app: Celery) -> Any:
-    """One on which nothing waits for long."""
-    options = _TIMEOUTS[_driver_of(app)]
-    connection = app.connection_for_write(connect_timeout=_TIMEOUT_S, transport_options=options)
-    return connection.ensure_connection(max_retries=0)
+    return app.connection_for_write(connect_timeout=_TIMEOUT_S).ensure_connection(max_retries=0)
 
 
 def describe(error: Exception, app: Celery) -> str:
     text = str(error) or type(error).__name__
     password = app.connection_for_write().password
     return text.replace(password, "***") if password else text
-
-
-def _driver_of(app: Celery) -> str:
-    return str(app.connection_for_write().transport.driver_type)
 
 
 class Queues:

@@ -18,7 +18,7 @@ _LAST_POD_DELAY_S = 20.0
 _SETTLING_S = 5.0
 # A task that is due sooner could start between the worker's answer and its SIGTERM.
 _ETA_MARGIN_S = 5.0
-_UNHEARD_PATIENCE_S = 120.0
+_SILENCE_WORTH_TELLING_S = 120.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,16 @@ class Report:
     tasks: int = 0  # Running or prefetched.
     etas: Mapping[str, float] = field(default_factory=dict)  # By the id of a task that waits.
     slots: int = 1
+    is_solo: bool = False
+
+    def __add__(self, other: "Report") -> "Report":
+        return Report(
+            self.queues | other.queues,
+            self.tasks + other.tasks,
+            {**self.etas, **other.etas},
+            self.slots + other.slots,
+            self.is_solo or other.is_solo,
+        )
 
     def due_by(self, when: float) -> int:
         return self.tasks + sum(eta <= when for eta in self.etas.values())
@@ -53,6 +63,7 @@ class _Pod:
     seen_at: float
     state: str = "pending"
     up_at: float = math.inf  # From when its silence means work, and not a start.
+    silent_since: float = math.inf
     report: Report | None = None  # From the last survey alone.
     queues: frozenset[str] = frozenset()  # All that it was ever seen to consume.
     stopped: frozenset[str] = frozenset()  # Of those, the ones that it was told to leave.
@@ -69,6 +80,7 @@ class Policy:
         self._peak, self._last_pod = RecentPeak(), RecentPeak()
         self._first_listed_at: float | None = None
         self._has_tasks = False
+        self._are_solo = False
 
     def note_listing(self, listing: Sequence[Worker], now: float) -> None:
         is_first = self._first_listed_at is None
@@ -99,7 +111,9 @@ class Policy:
         for name in self.to_survey():
             pod = self._pods[name]
             pod.report = reports.get(name)
+            pod.silent_since = math.inf if pod.report else min(pod.silent_since, now)
             if pod.report:
+                self._are_solo = pod.report.is_solo
                 self._note_up(pod, now, now)
                 pod.queues |= pod.report.queues
                 self._postponed.note_taken(pod.report.etas)
@@ -129,7 +143,7 @@ class Policy:
 
     def is_working(self) -> bool:
         waits = any(pod.report and pod.report.due_by(math.inf) for pod in self._pods.values())
-        return self._has_tasks or waits or bool(self._postponed)
+        return self._has_tasks or waits or self.has_postponed_tasks()
 
     def steps(self, target: int, status: PoolStatus, now: float) -> Steps:
         """Once after each survey. They must reach the workers before the next one does."""
@@ -160,18 +174,31 @@ class Policy:
         )
         return steps
 
+    def has_postponed_tasks(self) -> bool:
+        return bool(self._postponed)
+
     def problem(self, now: float) -> str:
-        pods = [self._pods[name] for name in self.to_survey()]
-        for name, pod in zip(self.to_survey(), pods, strict=True):
-            if pod.up_at == math.inf and now > pod.seen_at + self._start_s() + _UNHEARD_PATIENCE_S:
+        for name in self.to_survey():
+            pod = self._pods[name]
+            is_at_work = self._are_solo and pod.up_at <= now
+            if (
+                not is_at_work
+                and now > pod.silent_since + self._start_s() + _SILENCE_WORTH_TELLING_S
+            ):
                 return (
-                    f"pod {name} runs, but no Celery worker with its name has answered; "
-                    "look at its log, and at its --hostname"
+                    f"pod {name} is kept, since no Celery worker with its name answers; unless "
+                    "it is a solo worker at work, look at its log and at its --hostname"
                 )
-        consumed = frozenset().union(*(pod.queues for pod in pods))
+        consumed = self._consumed()
         if consumed and (unserved := self._settings.queues - consumed):
             return f"no worker consumes {', '.join(sorted(unserved))}; look at their --queues"
         return ""
+
+    def uncounted_queues(self) -> list[str]:
+        return sorted(self._consumed() - self._settings.queues)
+
+    def _consumed(self) -> frozenset[str]:
+        return frozenset().union(*(pod.queues for pod in self._pods.values()))
 
     def _note_up(self, pod: _Pod, now: float, up_at: float) -> None:
         if pod.up_at == math.inf and pod.seen_at != self._first_listed_at:

@@ -5,25 +5,33 @@ import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import Future
-from datetime import datetime
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from queue import SimpleQueue
 from typing import Any
 
 from celery import Celery
 
 from .broker import connection_to, describe
+from .node import Node
 from .policy import Report, Steps
 
 logger = logging.getLogger("podpool.celery")
 
 _REPLY_TIMEOUT_S = 1.0
 _RECONNECT_PAUSE_S = 1.0
-# In the order in which a task moves through a worker, so that none slips between two answers.
-_QUESTIONS = "active_queues", "scheduled", "reserved", "active"
 
 Survey = dict[str, Report]  # By pod, of those that answered every question.
+
+
+@dataclass(frozen=True)
+class Round:
+    steps: Steps
+    pods: frozenset[str]
+    needs_every_eta: bool
 
 
 def pod_of(node: str, pods: Collection[str]) -> str | None:
@@ -41,27 +49,26 @@ class RemoteControl:
     def __init__(self, app: Celery) -> None:
         self.came_online: SimpleQueue[str] = SimpleQueue()  # Nodes, of any pool.
         self._app = app
-        self._jobs: SimpleQueue[tuple[Steps, list[str], Future[Survey]]] = SimpleQueue()
-        self._slots: dict[str, int] = {}  # By node, of all that are known in the pool.
+        self._jobs: SimpleQueue[tuple[Round, Future[Survey]]] = SimpleQueue()
+        self._nodes: dict[str, Node] = {}  # All that are known in the pool.
         for work in self._serve, self._listen:
             threading.Thread(target=work, daemon=True).start()
 
-    def command_and_survey(self, steps: Steps, pods: list[str]) -> Future[Survey]:
+    def command_and_survey(self, job: Round) -> Future[Survey]:
         survey: Future[Survey] = Future()
-        self._jobs.put((steps, pods, survey))
+        self._jobs.put((job, survey))
         return survey
 
     def _serve(self) -> None:
         connection = None
         while True:
-            steps, pods, survey = self._jobs.get()
+            job, survey = self._jobs.get()
             try:
                 connection = connection or connection_to(self._app)
-                self._command(connection, steps)
-                survey.set_result(self._survey(connection, set(pods)))
+                self._command(connection, job.steps)
+                survey.set_result(self._survey(connection, job))
             except Exception as error:
-                logger.debug("No survey: %s", describe(error, self._app))
-                survey.set_result({})
+                survey.set_exception(error)
                 connection = connection and connection.collect()
 
     def _listen(self) -> None:
@@ -84,63 +91,60 @@ class RemoteControl:
                     command, {"queue": queue}, connection=connection, **_pattern_for(pods)
                 )
 
-    def _ask(self, connection: Any, question: str, **whom: Any) -> dict[str, Any]:
+    def _ask(
+        self, connection: Any, question: str, arguments: dict[str, Any], **whom: Any
+    ) -> dict[str, Any]:
         replies = self._app.control.broadcast(
-            question, connection=connection, reply=True, timeout=_REPLY_TIMEOUT_S, **whom
+            question, arguments, connection=connection, reply=True, timeout=_REPLY_TIMEOUT_S, **whom
         )
         self._app.control.mailbox.unclaimed.clear()  # Late replies would pile up there.
         answers = {node: answer for reply in replies for node, answer in reply.items()}
         return {n: a for n, a in answers.items() if not (isinstance(a, dict) and "error" in a)}
 
-    def _survey(self, connection: Any, pods: set[str]) -> Survey:
-        self._slots = {node: n for node, n in self._slots.items() if pod_of(node, pods)}
-        if not pods:
+    def _survey(self, connection: Any, job: Round) -> Survey:
+        nodes = self._nodes = {n: node for n, node in self._nodes.items() if pod_of(n, job.pods)}
+        if not job.pods:
             return {}
-        unknown = pods - {pod_of(node, pods) for node in self._slots}
         # While a pod is new, it is not known how many of its nodes will answer.
-        whom = _pattern_for(pods) if unknown else {"destination": list(self._slots)}
-        answers: list[dict[str, Any]] = []
-        for question in _QUESTIONS:
-            answers.append(self._ask(connection, question, **whom))
-            if not answers[-1]:
-                return {}
-            whom = {"destination": list(answers[-1])}
-        for node in answers[0]:
-            self._slots.setdefault(node, 0)
-        if unmeasured := [node for node in answers[-1] if not self._slots[node]]:
-            for node, stats in self._ask(connection, "stats", destination=unmeasured).items():
-                most = stats.get("autoscaler", {}).get("max")
-                self._slots[node] = most or stats["pool"].get("max-concurrency", 1)
-        return self._reports(pods, *answers)
+        has_new = job.pods - {pod_of(name, job.pods) for name in nodes}
+        whom = _pattern_for(job.pods) if has_new else {"destination": list(nodes)}
+        found = self._ask(connection, "active_queues", {}, **whom)
+        answers = {name: {"active_queues": queues} for name, queues in found.items()}
+        for name in answers:
+            nodes.setdefault(name, Node())
 
-    def _reports(
-        self,
-        pods: set[str],
-        queues: dict[str, Any],
-        scheduled: dict[str, Any],
-        reserved: dict[str, Any],
-        active: dict[str, Any],
-    ) -> Survey:
-        nodes_of: dict[str, list[str]] = defaultdict(list)
-        for node in self._slots:
-            nodes_of[pod_of(node, pods) or ""].append(node)
-        to_monotonic = time.monotonic() - time.time()
+        def ask(question: str, names: Iterable[str], **arguments: Any) -> dict[str, Any]:
+            """One that misses a question has no report."""
+            asked = [name for name in names if name in answers]
+            got = self._ask(connection, question, arguments, destination=asked) if asked else {}
+            for name in asked:
+                if name in got:
+                    answers[name][question] = got[name]
+                else:
+                    del answers[name]
+            return got
+
+        new = [name for name in answers if nodes[name].intervals_s is None]
+        for name, tasks in ask("registered", new, taskinfoitems=["rate_limit"]).items():
+            nodes[name].note_registered(tasks)
+        # Only this answer can leave out tasks' arguments, so a busy worker is spared the others.
+        idle = [name for name, tasks in ask("active", answers, safe=True).items() if not tasks]
+        # In the order in which a task moves through a worker, so that none slips between answers.
+        ask("scheduled", answers if job.needs_every_eta else idle)
+        ask("reserved", idle)
+        ask("active", idle, safe=True)
+        counted = [name for name in answers if not nodes[name].slots or nodes[name].intervals_s]
+        for name, stats in ask("stats", counted).items():
+            nodes[name].note_stats(stats, time.monotonic())
+        return self._reports(job.pods, answers)
+
+    def _reports(self, pods: Collection[str], answers: dict[str, dict[str, Any]]) -> Survey:
+        names_in: dict[str, list[str]] = defaultdict(list)
+        for name in self._nodes:
+            names_in[pod_of(name, pods) or ""].append(name)
+        times = time.monotonic(), time.time()
         return {
-            pod: Report(
-                queues=frozenset(queue["name"] for node in nodes for queue in queues[node]),
-                tasks=len({task["id"] for node in nodes for task in reserved[node] + active[node]}),
-                etas={
-                    task["request"]["id"]: _timestamp(task["eta"]) + to_monotonic
-                    for node in nodes
-                    for task in scheduled[node]
-                },
-                slots=sum(self._slots[node] for node in nodes),
-            )
-            for pod, nodes in nodes_of.items()
-            if all(node in active and self._slots[node] for node in nodes)
+            pod: reduce(add, (self._nodes[name].report(answers[name], *times) for name in names))
+            for pod, names in names_in.items()
+            if all(name in answers for name in names)
         }
-
-
-def _timestamp(eta: str | None) -> float:
-    """A task that waits for its rate limit has none."""
-    return datetime.fromisoformat(eta).timestamp() if eta else 0

@@ -19,7 +19,7 @@ from ..errors import ConfigurationError, PodPoolError, Refused, Unavailable
 from ..shapes import PoolStatus
 from .broker import Queues, describe
 from .policy import Policy, Settings, Steps
-from .remote_control import RemoteControl, Survey, pod_of
+from .remote_control import RemoteControl, Round, Survey, pod_of
 
 logger = logging.getLogger("podpool.celery")
 
@@ -28,6 +28,8 @@ _REPORT_EVERY_S = 1.0
 _LIST_EVERY_S = 2.0
 _SURVEY_EVERY_S = 0.5
 _SURVEYED_PODS_PER_S = 50
+_SURVEYED_ETAS_PER_S = 2000
+_SURVEY_OVERDUE_S = 60
 # The daemon may then choose no worker that runs, even while this program is down.
 _ALL = ["*"]
 
@@ -45,7 +47,8 @@ class Scaler:
         self._policy = Policy(settings)
         self._status: PoolStatus | None = None  # Only while it holds the pool.
         self._survey: Future[Survey] | None = None
-        self._survey_began_at = self._report_at = self._list_at = -math.inf
+        self._survey_began_at = self._survey_at = self._report_at = self._list_at = -math.inf
+        self._survey_failure = ""
         self._reported: tuple[int | None, str] | None = None
         self._warnings: dict[str, str] = {}
 
@@ -83,7 +86,7 @@ class Scaler:
             steps = self._policy.steps(target, status, now)
             self._begin_survey(steps)
             self._retire(steps.retire, target)
-        self._report(target, self._policy.problem(now))
+        self._report(target, self._survey_failure or self._policy.problem(now))
 
     def _take_hold(self) -> PoolStatus:
         """What it knew may have changed under another holder."""
@@ -99,14 +102,29 @@ class Scaler:
         while not self._control.came_online.empty():
             self._policy.note_online(pod_of(self._control.came_online.get(), pods) or "", now)
         if self._survey and self._survey.done():
-            self._policy.note_survey(self._survey.result(), self._survey_began_at, now)
-            self._survey = None
-        pause_s = max(_SURVEY_EVERY_S, len(pods) / _SURVEYED_PODS_PER_S)
-        return not self._survey and now >= self._survey_began_at + pause_s
+            self._note_survey(self._survey, now)
+        elif self._survey and now > self._survey_began_at + _SURVEY_OVERDUE_S:
+            self._survey_failure = "cannot ask the workers: the broker takes no command"
+        return not self._survey and now >= self._survey_at
+
+    def _note_survey(self, survey: Future[Survey], now: float) -> None:
+        self._survey, self._survey_failure, reports = None, "", {}
+        try:
+            reports = survey.result()
+        except Exception as error:
+            self._survey_failure = f"cannot ask the workers: {describe(error, self._app)}"
+        self._policy.note_survey(reports, self._survey_began_at, now)
+        etas = sum(len(report.etas) for report in reports.values())
+        cost_s = len(reports) / _SURVEYED_PODS_PER_S + etas / _SURVEYED_ETAS_PER_S
+        self._survey_at = self._survey_began_at + max(_SURVEY_EVERY_S, cost_s)
+        if uncounted := ", ".join(self._policy.uncounted_queues()):
+            self._warn("queues", f"workers also consume {uncounted}, whose tasks start no pod")
 
     def _begin_survey(self, steps: Steps) -> None:
         self._survey_began_at = time.monotonic()
-        self._survey = self._control.command_and_survey(steps, self._policy.to_survey())
+        pods = frozenset(self._policy.to_survey())
+        job = Round(steps, pods, needs_every_eta=self._policy.has_postponed_tasks())
+        self._survey = self._control.command_and_survey(job)
         for pod in steps.resume:
             logger.info("Pod %s is wanted after all, and consumes again", pod)
 
