@@ -12,7 +12,7 @@
 namespace podpool {
 namespace {
 
-constexpr std::size_t max_quoted_bytes = 300;
+constexpr std::size_t max_error_bytes = 300;
 
 DemandFailure no_number(std::string why) {
   return {DemandFailure::Kind::no_number, std::move(why)};
@@ -58,7 +58,7 @@ Result<Json, DemandFailure> json_in(const Fetched& fetched) {
 }
 
 std::string quoted_words(const Json& json, std::string_view pointer) {
-  return printable(shorten(text_at(json, pointer), max_quoted_bytes));
+  return printable(shorten(text_at(json, pointer), max_error_bytes));
 }
 
 Figure figure_from_prometheus(const Fetched& fetched) {

@@ -5,9 +5,9 @@
 namespace podpool {
 namespace {
 
-constexpr Duration first_pause = 500ms;
+constexpr Duration first_pause_if_busy = 500ms;
 // An idle worker is paid for during the last pause.
-constexpr Duration longest_pause = 5s;
+constexpr Duration longest_pause_if_busy = 5s;
 // A command that hangs is left running in the pod.
 constexpr Duration longest_pause_if_unclear = 30s;
 // One worker too many has a whole busy pool asked, which must not flood the API server.
@@ -31,7 +31,7 @@ void BusyAnswers::on_answer(const std::string& name, const BusyAnswer& answer, U
                             Instant now) {
   asked_.erase(name);
   const auto before = busy_.find(name);
-  const Duration pause = before == busy_.end() ? first_pause : 2 * before->second.pause;
+  const Duration pause = before == busy_.end() ? first_pause_if_busy : 2 * before->second.pause;
   forget(name);
   if (answer.kind == BusyAnswer::Kind::idle) {
     idle_[name] = now;
@@ -40,7 +40,7 @@ void BusyAnswers::on_answer(const std::string& name, const BusyAnswer& answer, U
   const bool is_clear = answer.kind == BusyAnswer::Kind::busy;
   const Duration turn = urgency == Urgency::surplus ? pause_for_each * std::ssize(busy_) : 0s;
   Busy& busy = busy_[name];
-  busy.pause = std::min(pause, is_clear ? longest_pause : longest_pause_if_unclear);
+  busy.pause = std::min(pause, is_clear ? longest_pause_if_busy : longest_pause_if_unclear);
   busy.ask_again_at = now + std::max(busy.pause, turn);
   to_ask_again_.emplace(busy.ask_again_at, name);
   if (!is_clear) unclear_[name] = answer.why_unclear;
