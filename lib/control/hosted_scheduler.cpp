@@ -97,8 +97,10 @@ void HostedScheduler::keep_record() {
   const SchedulerRecord& stored = record();
   const SchedulerRecord vacant{.key_digest = stored.key_digest};
   if (!pool_.spec().hosts_scheduler()) {
-    if (!stored.pod.empty()) store(vacant);
-    return;
+    if (stored.pod.empty()) return;
+    // Nobody else would ever lift its busy list.
+    if (ScaleRequests* requests = pool_.scale_requests()) requests->scale({.busy = std::vector<std::string>()}, [](const auto& /*effect*/) {});
+    return store(vacant);
   }
   if (seen.phase == SchedulerPhase::ended && gets_successors()) {
     log::warn("the scheduler has ended, and gets a successor",

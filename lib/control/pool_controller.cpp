@@ -170,6 +170,9 @@ PoolSample PoolController::sample() const {
   }
   if (const auto& failure = sample.status.demand_failure)
     sample.demand_failures.at(static_cast<std::size_t>(failure->kind)) = 1;
+  // With nobody to count its work its target may be 0, and then no shortfall tells.
+  if (spec_.is_only_sized_by_scheduler() && !sample.status.holder)
+    sample.demand_failures.at(static_cast<std::size_t>(DemandFailure::Kind::scheduler)) = 1;
   return sample;
 }
 

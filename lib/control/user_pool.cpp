@@ -157,8 +157,7 @@ bool UserPool::is_kept_by_scheduler() const {
 /// A scheduler that only sizes the pool may be long in being replaced, while the workers work on.
 Duration UserPool::longest_silence() const {
   const PoolSpec& spec = pool_.spec();
-  const bool outlasts_scheduler = spec.hosts_scheduler() && !spec.depends_on_scheduler();
-  return outlasts_scheduler && pool_.is_working()
+  return spec.is_only_sized_by_scheduler() && pool_.is_working()
              ? std::max<Duration>(spec.expire_after, patience_for_successor)
              : spec.expire_after;
 }

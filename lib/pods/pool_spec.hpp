@@ -69,8 +69,11 @@ struct PoolSpec {
     return origin ? origin->hosting.has_value() : scheduler != nullptr;
   }
 
-  /// Its workers connect to that scheduler, which holds their work. Others only size the pool.
+  /// Its workers connect to that scheduler, which holds their work.
   [[nodiscard]] bool depends_on_scheduler() const;
+  [[nodiscard]] bool is_only_sized_by_scheduler() const {
+    return hosts_scheduler() && !depends_on_scheduler();
+  }
 
   [[nodiscard]] std::optional<SchedulerKind> scheduler_kind() const {
     if (origin && origin->hosting) return origin->hosting->kind;

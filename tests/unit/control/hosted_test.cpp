@@ -80,6 +80,20 @@ TEST_F(HostedTest, OneThatOnlySizesIsReplacedAndItsWorkersNeverNotice) {
   EXPECT_EQ(ending_of("a").reason, EndReason::expired);
 }
 
+TEST_F(HostedTest, OneThatOnlySizesIsMissedUntilItCallsAndTakesItsBusyListWithIt) {
+  serve("pools: {pool: {max: 9, scheduler: {kind: celery, app: a}, worker: {image: work}}}");
+  const char* unknown = R"(podpool_demand_unknown_pools{pool="pool",reason="Scheduler"} 1)";
+  settle_at(2);
+  EXPECT_THAT(daemon->instance.render_metrics(), HasSubstr(unknown));
+  ASSERT_TRUE(scale({.busy = {{"*"}}, .caller = Caller{"celery"}}));
+  EXPECT_THAT(daemon->instance.render_metrics(), testing::Not(HasSubstr(unknown)));
+
+  reload("pools: {pool: {max: 9, worker: {image: work}}}");
+  world.run_for(1min);
+  EXPECT_EQ(live("pool"), 2);
+  settle_at(0);
+}
+
 TEST_F(HostedTest, APoolThatCouldNeverHaveAWorkerIsRefused) {
   serve(hosted("", "budget: {perUser: {pods: 1}}"));
   EXPECT_THAT(make("a", "ann").error().message,
