@@ -99,7 +99,8 @@ void HostedScheduler::keep_record() {
   if (!pool_.spec().hosts_scheduler()) {
     if (stored.pod.empty()) return;
     // Nobody else would ever lift its busy list.
-    if (ScaleRequests* requests = pool_.scale_requests()) requests->scale({.busy = std::vector<std::string>()}, [](const auto& /*effect*/) {});
+    if (ScaleRequests* requests = pool_.scale_requests())
+      requests->scale({.busy = std::vector<std::string>()}, [](const auto& /*effect*/) {});
     return store(vacant);
   }
   if (seen.phase == SchedulerPhase::ended && gets_successors()) {

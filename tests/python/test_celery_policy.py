@@ -39,16 +39,21 @@ def test_a_silent_worker_is_full_and_never_retired():
     pool = Pool("found")
     pool.look(found=None, new=None)
     pool.policy.note_online("new", pool.now)
-    assert pool.look(1, after=10, found=None, new=None) == 3
+    assert pool.look(3, after=10, found=None, new=None) == 5
     pool.status["goal"] = {"minimum": 0, "maximum": 0}
     pool.look(after=1000, found=None, new=None)
     assert (set(pool.steps.stop), pool.steps.retire) == ({"found", "new"}, [])
 
 
+def test_a_short_queue_gets_a_pod_only_if_it_lasts():
+    pool, busy = Pool(), Report(QUEUES, tasks=1)
+    assert [pool.look(queued, a=busy) for queued in (1, 0, 1, 1, 1, 0, 2)] == [1, 1, 1, 1, 2, 1, 3]
+
+
 def test_one_pod_shows_the_concurrency_first():
     pool = Pool(per_worker=None)
     assert pool.look(16) == 1
-    assert pool.look(8, a=Report(QUEUES, tasks=8, slots=8)) == 2
+    assert pool.look(8, after=5, a=Report(QUEUES, tasks=8, slots=8)) == 2
 
 
 def test_prefetched_tasks_ask_for_no_pod_that_could_not_take_them():

@@ -14,6 +14,8 @@ _FIRST_START_S = 10.0
 _SHRINK_DELAY_S = (5.0, 300.0)
 # In a trickle of tasks, every one would otherwise wait for a start.
 _LAST_POD_DELAY_S = 20.0
+# A short queue is often taken by the workers that there are, before a new one could start.
+_SHORT_QUEUE_PATIENCE_S = 2.0
 # From saying that it is online, a worker takes a second or two to consume and to answer.
 _SETTLING_S = 5.0
 # A task that is due sooner could start between the worker's answer and its SIGTERM.
@@ -81,6 +83,7 @@ class Policy:
         self._first_listed_at: float | None = None
         self._has_tasks = False
         self._are_solo = False
+        self._waiting_since = math.inf
 
     def note_listing(self, listing: Sequence[Worker], now: float) -> None:
         is_first = self._first_listed_at is None
@@ -222,8 +225,9 @@ class Policy:
         """Those that more pods could take, and those that occupy the ones that there are."""
         if not self._retired:  # Otherwise some are yet to come back.
             self._postponed.note_queued(queued)
-        tasks = self._postponed.tasks_among(queued, now, self._lead_s())
-        slots = self._slots or 1
+        waiting = self._postponed.tasks_among(queued, now, self._lead_s())
+        self._waiting_since = min(self._waiting_since, now) if waiting else math.inf
+        slots, tasks = self._slots or 1, 0
         # Giving a task back is worth it only if the pod is gone for longer than a start takes.
         soon = now + self._lead_s() + self._start_s() + self._shrink_delay_s()
         for name in self.to_survey():
@@ -234,7 +238,9 @@ class Policy:
                 tasks += min(slots, pod.report.due_by(soon))
             elif pod.up_at <= now:
                 tasks += slots
-        return tasks
+        patience_s = min(self._start_s(), _SHORT_QUEUE_PATIENCE_S)
+        is_passing = waiting <= tasks and now < self._waiting_since + patience_s
+        return tasks if is_passing else tasks + waiting
 
     def _start_s(self) -> float:
         return statistics.median(self._starts or [_FIRST_START_S])
