@@ -46,7 +46,7 @@ def test_a_silent_worker_is_full_and_never_retired():
 
 
 def test_a_short_queue_gets_a_pod_only_if_it_lasts():
-    pool, busy = Pool(), Report(QUEUES, tasks=1)
+    pool, busy = Pool("a"), Report(QUEUES, tasks=1)
     assert [pool.look(queued, a=busy) for queued in (1, 0, 1, 1, 1, 0, 2)] == [1, 1, 1, 1, 2, 1, 3]
 
 
