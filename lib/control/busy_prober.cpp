@@ -80,15 +80,17 @@ void BusyProber::ask(const std::string& name, const FairQueue::Turn& turn) {
                     const Fetched& fetched) { take(busy_answer_of(fetched, pointer)); });
 }
 
-void BusyProber::take_answer(const std::string& name, const BusyAnswer& answer) {
+void BusyProber::take_answer(const std::string& name, const BusyAnswer& given) {
   using enum BusyAnswer::Kind;
+  const Instant now = context_.runtime.now();
+  const BusyAnswer answer = judge_answer(given, state_.roster().find(name), state_.policy(), now);
   if (answer.kind == unclear && !state_.busy_answers().unclear().contains(name)) {
     log::warn("no clear answer to the busy probe",
               {{"pool", spec_.name}, {"pod", name}, {"error", answer.why_unclear}});
   } else if (answer.kind == busy && !state_.busy_answers().is_busy(name)) {
     log::info("worker is busy, and stays", {{"pool", spec_.name}, {"pod", name}});
   }
-  state_.on_busy_answer(name, answer, context_.runtime.now());
+  state_.on_busy_answer(name, answer, now);
   if (yet_to_search_.erase(name) > 0 && answer.kind != idle) end_search(WorkSearch::found_some);
   on_answer_();
 }

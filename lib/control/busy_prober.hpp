@@ -27,7 +27,7 @@ class BusyProber {
  private:
   void ask(const std::string& name, const FairQueue::Turn& turn);
   void end_search(WorkSearch outcome);
-  void take_answer(const std::string& name, const BusyAnswer& answer);
+  void take_answer(const std::string& name, const BusyAnswer& given);
 
   PoolContext& context_;
   const PoolSpec& spec_;

@@ -61,6 +61,7 @@ struct Pod {
   [[nodiscard]] bool finished() const {
     return phase == Phase::succeeded || phase == Phase::failed;
   }
+  [[nodiscard]] bool is_known_to_run() const { return phase == Phase::running || has_started; }
   /// It is pending, and its status does not say why.
   [[nodiscard]] bool waits_unexplained() const {
     return phase == Phase::pending && waiting == Reason::starting && message.empty();

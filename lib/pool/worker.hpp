@@ -129,10 +129,11 @@ struct Worker {
            (pod.terminating || removal == Removal::accepted) && release != Release::over;
   }
 
-  /// It may be at work, and whether it goes now is podpool's choice.
+  /// It may be at work, and whether it goes now is podpool's choice. A pod can take a task seconds
+  /// before its kubelet reports that it runs.
   [[nodiscard]] bool may_be_spared() const {
-    return (pod.phase == Phase::running || pod.has_started) && !is_retired() &&
-           exit != Exit::at_once && (occupies() || (is_leaving() && is_held()));
+    return (pod.is_known_to_run() || !pod.node.empty()) && !is_retired() && exit != Exit::at_once &&
+           (occupies() || (is_leaving() && is_held()));
   }
 
   [[nodiscard]] bool is_young(Instant now) const {

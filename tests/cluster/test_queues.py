@@ -43,6 +43,15 @@ def test_the_charts_role_can_probe_for_a_shrink_and_an_eviction(ns, serve_group)
     assert pool.settle(1) != [busy]
 
 
+def test_a_pod_that_cannot_start_is_not_kept_for_giving_no_answer(serve):
+    spec = pod_spec()
+    spec["containers"][0] |= {"image": "absent:1", "imagePullPolicy": "Never"}
+    pool = serve(spec, initial=1, busyProbe=BUSY_FILE).pool()
+    pool.await_shortfall("ImagePull")
+    pool.scale(0)
+    pool.settle(0)
+
+
 def test_a_command_that_the_image_lacks_is_no_clear_answer(serve):
     pool = serve(pod_spec(), initial=1, busyProbe={"exec": ["no-such-program"]}).pool()
     workers = pool.settle(1)

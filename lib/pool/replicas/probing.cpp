@@ -77,6 +77,16 @@ class ProbingBuilder {
 
 }  // namespace
 
+BusyAnswer judge_answer(const BusyAnswer& answer, const Worker* worker, const PoolPolicy& policy,
+                        Instant now) {
+  if (worker == nullptr) return {BusyAnswer::Kind::idle};
+  if (answer.kind != BusyAnswer::Kind::unclear) return answer;
+  const bool hangs_in_its_start = policy.startup_timeout && !worker->was_ready() &&
+                                  now >= worker->first_seen + *policy.startup_timeout;
+  return !worker->pod.is_known_to_run() || hangs_in_its_start ? BusyAnswer{BusyAnswer::Kind::idle}
+                                                              : answer;
+}
+
 Probing hold_for_probes(Plan& plan, const ReplicasState& state, const std::set<std::string>& others,
                         const Moment& at) {
   ProbingBuilder probing(state, at.now);
@@ -84,7 +94,7 @@ Probing hold_for_probes(Plan& plan, const ReplicasState& state, const std::set<s
   std::erase_if(plan.deletes, [&](const auto& step) { return probing.holds_back(*step.worker); });
   // One that is not running yet may be by the time that the delete arrives.
   for (Plan::Delete& step : plan.deletes) {
-    if (step.reason == DeleteReason::shrink && !step.worker->may_be_spared())
+    if (step.reason == DeleteReason::shrink && !step.worker->pod.is_known_to_run())
       step.precondition = Plan::Precondition::unchanged;
   }
   for (const LeaveStep& step : planned_leave_steps(state, at.wall)) {

@@ -17,6 +17,10 @@ struct Probing {
   Instant next_pass = never;
 };
 
+/// No clear answer is busy, unless the worker cannot be expected to give one.
+BusyAnswer judge_answer(const BusyAnswer& answer, const Worker* worker, const PoolPolicy& policy,
+                        Instant now);
+
 /// Takes from the plan what must wait for an answer. `others` are to be asked in any case.
 Probing hold_for_probes(Plan& plan, const ReplicasState& state, const std::set<std::string>& others,
                         const Moment& at);

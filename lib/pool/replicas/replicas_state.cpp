@@ -126,18 +126,11 @@ void ReplicasState::set_busy(BusyList busy) {
   }
 }
 
-void ReplicasState::on_busy_answer(const std::string& name, BusyAnswer answer, Instant now) {
+void ReplicasState::on_busy_answer(const std::string& name, const BusyAnswer& answer, Instant now) {
   using enum BusyAnswers::Urgency;
   const Worker* worker = roster_.find(name);
-  if (worker == nullptr)
-    return busy_answers_.on_answer(name, {BusyAnswer::Kind::idle}, surplus, now);
-  // One that hangs in its start can answer nothing, and is what that timeout is for.
-  const auto timeout = policy().startup_timeout;
-  if (answer.kind == BusyAnswer::Kind::unclear && timeout && !worker->was_ready() &&
-      now >= worker->first_seen + *timeout) {
-    answer = {BusyAnswer::Kind::idle};
-  }
-  busy_answers_.on_answer(name, answer, worker->is_leaving() ? awaited : surplus, now);
+  const bool is_leaving = worker != nullptr && worker->is_leaving();
+  busy_answers_.on_answer(name, answer, is_leaving ? awaited : surplus, now);
   rederive_claim(name);
 }
 

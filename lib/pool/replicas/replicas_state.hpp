@@ -31,7 +31,7 @@ class ReplicasState final : public PoolState {
   void set_busy(BusyList busy);
 
   void on_asked_if_busy(const std::string& name) { busy_answers_.on_asked(name); }
-  void on_busy_answer(const std::string& name, BusyAnswer answer, Instant now);
+  void on_busy_answer(const std::string& name, const BusyAnswer& answer, Instant now);
   void forget_busy_answer(const std::string& name);
   void forget_busy_answers();
   [[nodiscard]] const BusyAnswers& busy_answers() const { return busy_answers_; }

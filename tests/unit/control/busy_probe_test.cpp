@@ -138,6 +138,23 @@ TEST_F(BusyProbeTest, OneTooManyInALargeBusyPoolCausesFewProbes) {
   EXPECT_TRUE(runs(999, 1min));
 }
 
+TEST_F(BusyProbeTest, APodThatStillLooksPendingIsKeptOnlyIfItSaysBusy) {
+  serve(probed());
+  pool.kubelet.starts_pods = false;
+  ASSERT_TRUE(scale({.target = 2}));
+  world.run_for(1s);
+  for (const std::string& name : pool.live()) pool.edit(name, [](Pod& pod) { pod.node = "node"; });
+  const std::string working = pool.live().at(0);
+  pool.run_in = [&](const std::string& pod) -> Result<int> {
+    if (pod == working) return 0;
+    return Error{"container not found"};
+  };
+  world.run_for(1s);
+  ASSERT_TRUE(scale({.target = 0}));
+  world.run_for(1min);
+  EXPECT_THAT(pool.live(), ElementsAre(working));
+}
+
 TEST_F(BusyProbeTest, AWorkerThatHangsInItsStartTimesOutAllTheSame) {
   serve(probed("work", "startupTimeout: 1m"));
   hang = true;
