@@ -5,10 +5,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from distributed import NannyPlugin, WorkerPlugin
+from distributed import NannyPlugin, SchedulerPlugin, WorkerPlugin
 from distributed.diagnostics.plugin import InstallPlugin
 from podpool.dask.model import connections
 from podpool.dask.scheduler import snapshot
+from podpool.dask.scheduler.shared_plugin import SharedPlugin
 from support.waiting import throughout, until
 
 NANNY = ("--nanny", "--name", "$(POD_NAME)")
@@ -114,3 +115,19 @@ def test_a_preload_is_waited_for_though_earlier_starts_were_quick(lab, tmp_path)
     task = lab.client(cluster).submit(abs, -1)
     has_only(pool, 1, tmp_path)
     assert task.result(90) == 1
+
+
+def test_a_new_worker_is_known_before_any_pass_can_see_it(lab):
+    known = []
+
+    class Next(SchedulerPlugin):
+        def add_worker(self, scheduler, worker):
+            [shared] = [each for each in scheduler.plugins.values() if type(each) is SharedPlugin]
+            known.append(bool(shared.pools["dask"]._scaler.members.busy_list()))
+
+    lab.serve()
+    cluster = lab.cluster()
+    cluster.scale(0)
+    cluster.scheduler.add_plugin(Next())
+    cluster.scale(1)
+    assert until(lambda: known) == [True]

@@ -165,12 +165,15 @@ class SharedPlugin(SchedulerPlugin):
             for pool in self.pools.values():
                 pool.on_round()
 
-    async def add_worker(self, scheduler: Scheduler, worker: str) -> None:
-        """The worker gets no task before this returns."""
+    def add_worker(self, scheduler: Scheduler, worker: str) -> Awaitable[Any]:
+        """The worker gets no task before the result is done.
+
+        It is no coroutine, since a pass that ran before that began would take it for a stranger.
+        """
         if not self.changed_parts:
             self.set_up.note_worker(worker)
         self._note_workers_changed()
-        await asyncio.gather(*(pool.admit_workers() for pool in self.pools.values()))
+        return asyncio.gather(*(pool.admit_workers() for pool in self.pools.values()))
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:
         self.cordons.forget(worker)
