@@ -58,6 +58,14 @@ std::mt19937_64 seeded_generator() {
   return std::mt19937_64(seed);
 }
 
+/// Asio gives a signal its default action back with the last set that holds it. One that came
+/// between the loop's end and the exit would then cost the exit status and the log's last lines.
+void catch_until_exit(int number) {
+  static auto* const never_run = new asio::io_context(1);
+  static auto* const signals = new asio::signal_set(*never_run);
+  signals->add(number);
+}
+
 }  // namespace
 
 struct EventLoop::State {
@@ -98,7 +106,10 @@ int EventLoop::run(Async<int> main) {
 
 void EventLoop::on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
   if (!std::exchange(state_->on_signal, std::move(handler))) state_->await_signal();
-  for (const int number : signals) state_->signals.add(number);
+  for (const int number : signals) {
+    state_->signals.add(number);
+    catch_until_exit(number);
+  }
 }
 
 void EventLoop::offload(std::function<void()> work, std::function<void()> done) {

@@ -21,6 +21,7 @@ class EventLoop final : public Runtime {
   int run(Async<int> main);
 
   /// Calls `handler` from the loop on each of these signals. A later call replaces it.
+  /// Once the loop has ended, they do nothing.
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
 
   /// Runs blocking `work` on a helper thread, in order, and then `done` on the loop.

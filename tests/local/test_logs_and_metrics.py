@@ -86,3 +86,20 @@ def test_a_log_that_nobody_reads_stops_nothing(tmp_path):
         assert request("PUT", f"http://{address}/v1/pools/pool/scale", {"target": 0}).status == 200
         daemon.terminate()
         assert daemon.wait(60) == 0
+
+
+@pytest.mark.parametrize("command", ["serve", "gateway"])
+def test_signals_that_keep_coming_do_not_cost_the_end_of_the_log(tmp_path, command):
+    config = tmp_path / "podpool.json"
+    config.write_text(json.dumps(local_config()))
+    arguments = {
+        "serve": ["--config", config, "--state-dir", tmp_path / "state"],
+        "gateway": ["--server=127.0.0.1:1", "--profile=dask"],
+    }[command]
+    for _ in range(20):
+        with podpool_running(command, "--listen=127.0.0.1:0", *arguments) as process:
+            assert any("listening" in line for line in process.stdout)
+            while process.poll() is None:
+                process.terminate()
+            assert "stopped" in process.stdout.read()
+            assert process.returncode == 0

@@ -1,5 +1,4 @@
 import re
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -51,8 +50,7 @@ class Gateway:
         self.process.terminate()
         status = self.process.wait(60)
         print(f"--- log of the gateway\n{self.log()[-10000:]}")
-        # The second signal may find it past its handlers.
-        assert status == 0 or (status == -signal.SIGTERM and "stopped" in self.log())
+        assert status == 0
 
 
 def browse(scene, url):
