@@ -1,11 +1,14 @@
 import itertools
 import json
 import math
+import os
+import socket
 import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from datetime import date
+from secrets import token_hex
 from typing import Any, cast
 from urllib.parse import quote, urlencode
 
@@ -297,6 +300,11 @@ class Client:
         if not isinstance(answer, dict):
             raise Unavailable(f"{self.url} answered, but not as podpool does")
         return answer
+
+
+def unique_caller(kind: str) -> str:
+    """A scheduler's name to hold a pool under. It tells an operator where to find the process."""
+    return f"{kind}-{socket.gethostname()[:100]}-pid{os.getpid()}-{token_hex(3)}"
 
 
 def _path(*segments: str) -> str:

@@ -6,14 +6,17 @@ from collections import deque
 from .shapes import PoolStatus
 
 
+def clamp(pods: int, minimum: int, maximum: int | None) -> int:
+    return max(minimum, pods if maximum is None else min(pods, maximum))
+
+
 def within_limits(pods: int, status: PoolStatus | None) -> int:
     """As the daemon will: to the goal, and above all to `min` and `max`."""
     if not status:
         return pods
     if goal := status.get("goal"):
-        most = goal["maximum"]
-        pods = max(goal["minimum"], pods if most is None else min(pods, most))
-    return max(status["min"], min(pods, status["max"]))
+        pods = clamp(pods, goal["minimum"], goal["maximum"])
+    return clamp(pods, status["min"], status["max"])
 
 
 def within_share(pods: int, status: PoolStatus | None) -> int:

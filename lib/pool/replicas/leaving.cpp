@@ -207,14 +207,15 @@ void yield_to_budget(const ReplicasState& state, WallTime now, std::vector<Leave
   }
 }
 
-}  // namespace
-
+/// Whether the step takes the worker for idle, and its busy probe has yet to say so.
 bool awaits_busy_answer(const LeaveStep& step, const ReplicasState& state) {
   const Worker& worker = *step.worker;
   return state.policy().has_busy_probe && step.leave &&
          step.leave->reason != LeaveReason::node_lost && worker.may_be_spared() &&
          !worker.is_busy() && !state.busy_answers().is_idle(worker.pod.name);
 }
+
+}  // namespace
 
 std::vector<LeaveStep> planned_leave_steps(const ReplicasState& state, WallTime now) {
   std::vector<LeaveStep> steps;

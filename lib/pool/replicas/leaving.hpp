@@ -16,10 +16,7 @@ struct LeaveStep {
   std::optional<Leave> leave;  // Empty if it stays after all.
 };
 
-/// Whether the step takes the worker for idle, and its busy probe has yet to say so.
-bool awaits_busy_answer(const LeaveStep& step, const ReplicasState& state);
-
-/// With those that await an answer, and without.
+/// With those that await the answer to a busy probe, and without.
 std::vector<LeaveStep> planned_leave_steps(const ReplicasState& state, WallTime now);
 std::vector<LeaveStep> next_leave_steps(const ReplicasState& state, WallTime now);
 /// Returns whether anything changed.

@@ -2,9 +2,6 @@
 
 import logging
 import math
-import os
-import secrets
-import socket
 import threading
 import time
 from concurrent.futures import Future
@@ -13,7 +10,7 @@ from http import HTTPStatus
 
 from celery import Celery
 
-from ..client import Client
+from ..client import Client, unique_caller
 from ..endpoint import Endpoint
 from ..errors import ConfigurationError, PodPoolError, Refused, Unavailable
 from ..shapes import PoolStatus
@@ -38,7 +35,7 @@ class Scaler:
     """Every request states absolute values, so any pass may fail and the next makes up for it."""
 
     def __init__(self, app: Celery, endpoint: Endpoint, pool: str, settings: Settings) -> None:
-        caller = f"celery-{socket.gethostname()[:100]}-pid{os.getpid()}-{secrets.token_hex(3)}"
+        caller = unique_caller("celery")
         self._app = app
         self._settings = settings
         self._client = Client(endpoint, pool, timeout=5, retry_for=0, caller=caller)

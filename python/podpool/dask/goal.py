@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..sizing import clamp
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -17,7 +19,7 @@ class Bounds:
         return self.minimum != self.maximum
 
     def clamp(self, pods: int) -> int:
-        return max(self.minimum, pods if self.maximum is None else min(pods, self.maximum))
+        return clamp(pods, self.minimum, self.maximum)
 
 
 @dataclass(frozen=True)

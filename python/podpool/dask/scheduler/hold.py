@@ -1,15 +1,12 @@
 """A scheduler's hold on its pool."""
 
-import os
-import secrets
-import socket
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from ...client import Client
+from ...client import Client, unique_caller
 from ...endings import require_alive
 from ...endpoint import Endpoint
 from ...errors import PodPoolError, Refused
@@ -37,7 +34,7 @@ class Hold:
     """
 
     def __init__(self, endpoint: Endpoint, pool: str, ttl_s: int) -> None:
-        name = f"dask-{socket.gethostname()[:100]}-pid{os.getpid()}-{secrets.token_hex(3)}"
+        name = unique_caller("dask")
         self.pool = pool
         self.caller = name
         self.taken = False
