@@ -11,6 +11,7 @@ import yaml
 from support.daemon import ROOT, free_port
 from support.http import request
 from support.local import local_pool
+from support.source import Source
 from support.waiting import until
 
 pytestmark = pytest.mark.tooling
@@ -38,7 +39,11 @@ def daemons(start_daemon, tmp_path):
         "blind": local_pool(demand={"http": {"url": f"http://127.0.0.1:{free_port()}"}}),
         "stuck": local_pool(initial=1, busyProbe={"exec": ["no-such-program"]}),
     }
-    local = start_daemon({"backend": "local", "pools": pools})
+    with Source() as source:
+        source.answers["/queue"] = 1
+        pools["queue"] = local_pool(demand=source.demand("/queue"))
+        local = start_daemon({"backend": "local", "pools": pools})
+        local.pool("queue").settle(1)
     local.pool("stuck").settle(1)
     local.pool("stuck").scale(0)
     local.pool("healthy").settle(2)
