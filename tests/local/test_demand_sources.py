@@ -113,3 +113,14 @@ def test_rabbitmq(start_daemon, tmp_path):
         rabbit.stop()
         await_demand(daemon, "pool", 3, "refused")
         assert daemon.pool().settle(3) == workers and PASSWORD not in daemon.log()
+
+
+def test_a_new_queue_has_no_figure_until_rabbitmqs_first_statistics(start_daemon, tmp_path):
+    with RabbitMq(tmp_path / "rabbit", statistics_ms=600_000) as rabbit:
+        rabbit.declare("thumbs")
+        rabbit.publish("thumbs")
+        pool = local_pool(initial=2, demand={"http": rabbit.source("thumbs")})
+        daemon = start_daemon({"backend": "local", "pools": {"pool": pool}})
+        await_demand(daemon, "pool", None, "/messages")
+        assert daemon.pool().status()["demand"]["reason"] == "NoNumber"
+        daemon.pool().settle(2)

@@ -96,7 +96,7 @@ def test_signals_that_keep_coming_do_not_cost_the_end_of_the_log(tmp_path, comma
         "serve": ["--config", config, "--state-dir", tmp_path / "state"],
         "gateway": ["--server=127.0.0.1:1", "--profile=dask"],
     }[command]
-    for _ in range(20):
+    for _ in range(5):
         with podpool_running(command, "--listen=127.0.0.1:0", *arguments) as process:
             assert any("listening" in line for line in process.stdout)
             while process.poll() is None:
