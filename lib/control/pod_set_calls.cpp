@@ -116,7 +116,7 @@ void PodSet::send_release(const Worker& worker) {
     return client_.may_act() && current != nullptr && current->is_held() &&
            (!current->is_leaving() || current->is_free_to_leave());
   };
-  writer_->release(worker.pod.name, may_go,
+  writer_->release(worker.pod, may_go,
                    [this, name = worker.pod.name, uid = worker.pod.uid](const WriteResult& result) {
                      state_.on_release_reply(name, uid, result, context_.runtime.now());
                      reporter_.on_release(name, result);

@@ -31,7 +31,7 @@ const Worker* StoppedWorkers::find_held_up(const std::string& name, const std::s
 void StoppedWorkers::on_notice(const StopNotice& notice) {
   const Worker* worker = find_held_up(notice.pod, notice.uid);
   // An earlier notice is of a container that has since been restarted.
-  if (worker == nullptr || notice.container != spec_.container ||
+  if (worker == nullptr || notice.container != worker->pod.container ||
       notice.at < worker->pod.running_since)
     return;
   stopped_.try_emplace(notice.pod, Stopped{notice.uid});

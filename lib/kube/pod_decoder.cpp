@@ -142,9 +142,9 @@ void read_readiness(Pod& pod, const Value& conditions) {
                   text(find_by(conditions, "type", "ContainersReady")["status"]) == "True";
 }
 
-void read_phase(Pod& pod, const Value& object, std::string_view container) {
+void read_phase(Pod& pod, const Value& object) {
   const Value status = object["status"];
-  const Value worker = find_by(status["containerStatuses"], "name", worker_name(object, container));
+  const Value worker = find_by(status["containerStatuses"], "name", pod.container);
   const Value ended = worker["state"]["terminated"];
   const std::string_view phase = text(status["phase"]);
   // The kubelet gives this reason, and an exit code, to a container that it never made.
@@ -247,7 +247,8 @@ Pod read_pod(const Value& object, const ContainerOf& container_of) {
   pod.node = text(object["spec"]["nodeName"]);
   pod.ip = text(status["podIP"]);
   pod.second_ip = text(status["podIPs"].at(1)["ip"]);
-  read_phase(pod, object, container_of ? container_of(pod.pool) : "");
+  pod.container = worker_name(object, container_of ? container_of(pod.pool) : "");
+  read_phase(pod, object);
   pod.was_ready = pod.ready || pod.node_lost || ceased_to_be_ready(status);
   read_disruption(pod, status);
   return pod;

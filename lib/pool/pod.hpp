@@ -36,6 +36,7 @@ struct Pod {
   std::string reason;     // The cluster's word for why it waits or ended.
   std::string message;
   std::string variant;
+  std::string container;  // The worker's. It need not have the name that today's template gives.
   WallTime created;
   WallTime unready_since;           // Of one that runs and is not ready.
   WallTime running_since;           // Of its worker container, if it has the drain hook.

@@ -36,7 +36,7 @@ class PodWriter {
   /// A pod that is gone already counts as done.
   virtual void remove(Deletion deletion, Permit permit, OnWritten done) = 0;
   /// Ends the drain hook of a pod that is being deleted, so that its worker gets SIGTERM.
-  virtual void release(const std::string& name, Permit permit, OnWritten done) = 0;
+  virtual void release(const Pod& pod, Permit permit, OnWritten done) = 0;
   /// Whether a create of this name has left a pod, as of now.
   virtual void look_up(const std::string& name, std::function<void(Lookup)> done) = 0;
 };

@@ -1,13 +1,15 @@
 """Pools that serve a queue, on real pods: probes, the manual's recipes, and Celery."""
 
+import json
 import subprocess
 
 import pytest
 import redis
 import rq
 import yaml
-from support.brokers import Redis
+from support.brokers import RabbitMq, Redis
 from support.celery_site import CelerySite
+from support.group import make
 from support.kube import drain_pods, kubectl, pod_spec, unscheduled_spec
 from support.manual import example, fit
 from support.source import Source
@@ -17,8 +19,8 @@ BUSY_FILE = {"exec": ["test", "-e", "/tmp/busy"]}
 
 
 @pytest.fixture
-def broker(cluster, tmp_path):
-    with Redis(tmp_path / "redis", cluster.ip) as server:
+def broker(cluster, tmp_path, request):
+    with getattr(request, "param", Redis)(tmp_path / "broker", cluster.ip) as server:
         yield server
 
 
@@ -41,6 +43,46 @@ def test_the_charts_role_can_probe_for_a_shrink_and_an_eviction(ns, serve_group)
         run_in(ns, busy, "rm /tmp/busy")
         assert drain.wait(120) == 0
     assert pool.settle(1) != [busy]
+
+
+def test_pods_from_before_the_container_was_renamed_are_probed_read_and_released(ns, serve):
+    spec = pod_spec(["sh", "-c", "trap exit TERM; echo hello; sleep 600 & wait"])
+    spec["containers"].append(pod_spec()["containers"][0] | {"name": "sidecar"})
+    daemon = serve(spec, initial=3, busyProbe=BUSY_FILE, drainTimeout="10m")
+    pool = daemon.pool()
+    busy, evicted, _ = pool.settle(3)
+    config = json.loads(daemon.config_file.read_text())
+    config["pools"]["pool"]["template"]["spec"]["containers"][0]["name"] = "renamed"
+    assert daemon.reload(config)
+
+    until(lambda: daemon.get(f"{pool.path}/workers/{busy}/logs").text == "hello\n")
+    run_in(ns, busy, "touch /tmp/busy")
+    ns.delete("pods", evicted)
+    until(lambda: evicted not in ns.pods())
+    pool.scale(0)
+    assert pool.settle(1) == [busy]
+
+
+def test_a_users_pool_follows_their_queue_and_asks_its_pods_over_http(ns, serve_group):
+    script = "echo false >/tmp/busy; trap exit TERM; httpd -f -p 8080 -h /tmp & wait"
+    spec = pod_spec(["sh", "-c", script])
+    probe = {"port": 8080, "path": "/busy"}
+    spec["containers"][0]["readinessProbe"] = {"httpGet": probe, "periodSeconds": 1}
+    with Source() as source:
+        source.answers["/ann"] = 2
+        profile = {"max": 4, "template": {"spec": spec}, "busyProbe": {"httpGet": probe}}
+        daemon = serve_group(
+            {"profiles": {"work": profile | {"demand": source.demand("/{{owner}}")}}}
+        )
+        assert make(daemon, "mine", "ann").status == 201
+        pool = daemon.pool("mine")
+        busy = pool.settle(2)[0]
+        run_in(ns, busy, "echo true >/tmp/busy")
+        source.answers["/ann"] = 0
+        assert pool.settle(1) == [busy]
+        throughout(2, lambda: pool.settle(1) == [busy] and not pool.status()["problem"])
+        run_in(ns, busy, "echo false >/tmp/busy")
+        pool.settle(0)
 
 
 def test_a_pod_that_cannot_start_is_not_kept_for_giving_no_answer(serve):
@@ -122,6 +164,7 @@ def test_the_rq_recipe(ns, start_daemon, broker):
     assert job.get_status() == "finished"
 
 
+@pytest.mark.parametrize("broker", [Redis, RabbitMq], indirect=True)
 def test_celery_loses_no_task_to_an_eviction_or_a_roll(ns, cluster, start_daemon, broker, tmp_path):
     site = CelerySite(tmp_path, broker, task_acks_late=True, worker_prefetch_multiplier=1)
 
@@ -146,3 +189,16 @@ def test_celery_loses_no_task_to_an_eviction_or_a_roll(ns, cluster, start_daemon
         site.let_end(name)
         until(lambda pod=pod: pod not in pool.workers(), 120)
     site.await_each_ran_once("evicted", "after-evicted", "rolled", "after-rolled")
+
+
+def test_a_users_celery_pool_needs_only_the_charts_role(cluster, serve_group, broker, tmp_path):
+    site = CelerySite(tmp_path, broker, task_acks_late=True, worker_prefetch_multiplier=1)
+    profile = {"max": 2, "template": site.template("--pool=threads", "--concurrency=1")}
+    profile["scheduler"] = {"kind": "celery", "app": "tasks", "shrinkDelay": "0s"}
+    daemon = serve_group({"profiles": {"work": profile}}, host=cluster.ip)
+    assert make(daemon, "mine", "ann").status == 201
+    site.send("first", until="go")
+    site.await_started("first")
+    site.let_end("go")
+    daemon.pool("mine").settle(0)
+    site.await_each_ran_once("first")

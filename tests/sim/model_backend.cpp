@@ -128,7 +128,8 @@ class ModelPorts final : public PodReader, public PodWriter, public StateStore, 
                                        }});
   }
 
-  void release(const std::string& name, Permit permit, OnWritten done) override {
+  void release(const Pod& pod, Permit permit, OnWritten done) override {
+    const std::string& name = pod.name;
     network_.send_in_turn(
         spec_.name,
         {alive_, std::move(permit), witness(network_.cluster.on_release_sent, name, std::nullopt),

@@ -31,8 +31,7 @@ class KubernetesReader final : public PodReader {
                     .accept = "*/*",
                     .timeout = log_timeout,
                     .patience = log_patience};
-    // A pod that someone else made may have other names, and then the server chooses.
-    if (pod.template_hash != 0) net::add_query(call.target, "container", spec_.container);
+    net::add_query(call.target, "container", pod.container);
     net::add_query(call.target, "tailLines", std::to_string(query.tail));
     net::add_query(call.target, "limitBytes", std::to_string(LogQuery::max_bytes));
     if (query.since) net::add_query(call.target, "sinceTime", format_timestamp(*query.since));
@@ -47,9 +46,8 @@ class KubernetesReader final : public PodReader {
 
   void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
            std::function<void(Result<int>)> done) override {
-    commands_.exec_at_once(
-        {spec_.namespace_name, pod.name, spec_.container, command, false, timeout},
-        std::move(done));
+    commands_.exec_at_once({spec_.namespace_name, pod.name, pod.container, command, false, timeout},
+                           std::move(done));
   }
 
  private:

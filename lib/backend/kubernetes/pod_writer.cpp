@@ -73,9 +73,9 @@ class KubernetesPods final : public PodWriter {
     });
   }
 
-  void release(const std::string& name, Permit permit, OnWritten done) override {
-    calls_.exec({spec_.namespace_name, name, spec_.container, release_command()}, std::move(permit),
-                [done = std::move(done)](WriteResult result) {
+  void release(const Pod& pod, Permit permit, OnWritten done) override {
+    calls_.exec({spec_.namespace_name, pod.name, pod.container, release_command()},
+                std::move(permit), [done = std::move(done)](WriteResult result) {
                   result.trouble.message.insert(
                       0, "cannot end the drain hook, so pods are slow to go: ");
                   done(result);

@@ -143,7 +143,7 @@ class LocalWriter final : public PodWriter {
   }
 
   /// A process has no drain hook.
-  void release(const std::string& /*name*/, Permit /*permit*/, OnWritten done) override {
+  void release(const Pod& /*pod*/, Permit /*permit*/, OnWritten done) override {
     later([done] { done({}); });
   }
 
