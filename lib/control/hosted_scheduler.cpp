@@ -27,10 +27,6 @@ void HostedScheduler::reconfigure() {
 
 const SchedulerRecord& HostedScheduler::record() const { return pool_.intent().scheduler; }
 
-SchedulerRecord HostedScheduler::record_to_keep() const {
-  return pool_.spec().hosts_scheduler() ? record() : SchedulerRecord();
-}
-
 SchedulerView HostedScheduler::view() const {
   const Moment at{context_.runtime.now(), context_.runtime.wall_time()};
   SchedulerView seen = view_scheduler(record(), state_, at);
@@ -82,13 +78,11 @@ void HostedScheduler::run_pass(const Moment& at) {
     run_pass_by(retry_at_);
   } else if (phase == PoolPhase::deleting) {
     erase_credentials();
-  } else if (pool_.spec().hosts_scheduler()) {
+  } else {
     keep_record();
-  } else if (!record().pod.empty() && has_no_scheduler_left(state_)) {
-    forget_removed_scheduler();
   }
   Plan plan = phase == PoolPhase::deleting ? plan_removal(state_, at.now)
-                                           : plan_scheduler(record_to_keep(), state_, at.now);
+                                           : plan_scheduler(record(), state_, at.now);
   if (!is_wanted() || credentials_are_ != CredentialsAre::prepared) plan.creates.clear();
   pods_.carry_out(plan);
   if (!plan.creates.empty()) pods_.report_to_budget(phase, wish());
@@ -102,6 +96,13 @@ void HostedScheduler::keep_record() {
   const SchedulerView seen = view();
   const SchedulerRecord& stored = record();
   const SchedulerRecord vacant{.key_digest = stored.key_digest};
+  if (!pool_.spec().hosts_scheduler()) {
+    if (stored.pod.empty()) return;
+    // Nobody else would ever lift its busy list.
+    if (ScaleRequests* requests = pool_.scale_requests())
+      requests->scale({.busy = std::vector<std::string>()}, [](const auto& /*effect*/) {});
+    return store(vacant);
+  }
   if (seen.phase == SchedulerPhase::ended && gets_successors()) {
     log::warn("the scheduler has ended, and gets a successor",
               {{"pool", spec_.pool_name()}, {"cause", seen.end->cause()}});
@@ -123,18 +124,6 @@ void HostedScheduler::keep_record() {
   if (seen.phase == SchedulerPhase::pending && pod.phase == Phase::running && !pod.ip.empty()) {
     store({stored.key_digest, pod.name, pod.uid, scheduler_address(*spec_.scheduler, pod.ip)});
   }
-}
-
-/// Nobody else would ever lift its busy list, and until it was gone it could send another.
-void HostedScheduler::forget_removed_scheduler() {
-  const SchedulerRecord vacant{.key_digest = record().key_digest};
-  ScaleRequests* requests = pool_.scale_requests();
-  if (requests == nullptr) return store(vacant);
-  retry_at_ = never;
-  requests->scale({.busy = std::vector<std::string>()}, [this, vacant](const auto& lifted) {
-    if (lifted) return store(vacant);
-    on_step_done(Trouble{.message = lifted.error().message});
-  });
 }
 
 void HostedScheduler::prepare_credentials() {
@@ -240,7 +229,7 @@ bool HostedScheduler::may_create(const Plan::Create& create) const {
 }
 
 bool HostedScheduler::may_delete(const Worker& victim) const {
-  return pool_.phase() == PoolPhase::deleting || victim.pod.name != record_to_keep().pod;
+  return pool_.phase() == PoolPhase::deleting || victim.pod.name != record().pod;
 }
 
 void HostedScheduler::fill_in(const Plan::Create& /*create*/, PodWriter::Creation& creation) const {

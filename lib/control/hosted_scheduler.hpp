@@ -54,13 +54,10 @@ class HostedScheduler final : private PodSet::Client {
   void fill_in(const Plan::Create& create, PodWriter::Creation& creation) const override;
 
   [[nodiscard]] const SchedulerRecord& record() const;
-  /// Empty once the pool is to have no scheduler.
-  [[nodiscard]] SchedulerRecord record_to_keep() const;
   [[nodiscard]] Wish wish() const;
   [[nodiscard]] bool is_wanted() const;
   [[nodiscard]] std::optional<Duration> first_call_timeout() const;
   void keep_record();
-  void forget_removed_scheduler();
   void prepare_credentials();
   void erase_credentials();
   void store(SchedulerRecord fresh);

@@ -61,10 +61,6 @@ void forget_scheduler_calls(Intent& intent) {
   intent.working.reset();
 }
 
-bool has_no_scheduler_left(const PoolState& state) {
-  return state.launches().size() == 0 && state.roster().requested()[Resource::pods] == 0;
-}
-
 Plan plan_scheduler(const SchedulerRecord& record, const PoolState& state, Instant now) {
   if (!state.view_is_whole()) return {};
   PlanBuilder plan(state, now);
@@ -78,7 +74,8 @@ Plan plan_scheduler(const SchedulerRecord& record, const PoolState& state, Insta
   }
   const bool is_unmade =
       !record.pod.empty() && record.uid.empty() && roster.find(record.pod) == nullptr;
-  const bool is_first = has_no_scheduler_left(state) && plan.start_room() > 0;
+  const bool is_first = state.launches().size() == 0 && roster.requested()[Resource::pods] == 0 &&
+                        plan.start_room() > 0;
   if (is_unmade && (is_first || state.launches().uncertain().contains(record.pod))) {
     plan.create({.name = record.pod, .purpose = Creation::Purpose::scheduler});
   }

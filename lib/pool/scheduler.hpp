@@ -47,9 +47,6 @@ Ending ending_for(const Failure& end);
 /// Drops what a scheduler that has ended had said of the work that it held.
 void forget_scheduler_calls(Intent& intent);
 
-/// One that is still stopping counts, as does one that is being made.
-bool has_no_scheduler_left(const PoolState& state);
-
 /// Makes the pod that the record names, once no other is left. That one it never deletes.
 Plan plan_scheduler(const SchedulerRecord& record, const PoolState& state, Instant now);
 

@@ -88,11 +88,7 @@ TEST_F(HostedTest, OneThatOnlySizesIsMissedUntilItCallsAndTakesItsBusyListWithIt
   ASSERT_TRUE(scale({.busy = {{"*"}}, .caller = Caller{"celery"}}));
   EXPECT_THAT(daemon->instance.render_metrics(), testing::Not(HasSubstr(unknown)));
 
-  schedulers("pool").kubelet.stop_time = 10s;
   reload("pools: {pool: {max: 9, worker: {image: work}}}");
-  world.run_for(2s);
-  ASSERT_TRUE(scale({.busy = {{"*"}}, .caller = Caller{"celery"}})) << "it has yet to stop";
-  serve("pools: {pool: {max: 9, worker: {image: work}}}");
   world.run_for(1min);
   EXPECT_EQ(live("pool"), 2);
   settle_at(0);
