@@ -18,7 +18,7 @@ constexpr Duration idle_message_interval = 5s;
 net::Request make_request(const ExecRequest& exec, const Session& session) {
   net::Request request{.target = pods.path(exec.namespace_name, exec.pod) + "/exec"};
   net::add_query(request.target, "container", exec.container);
-  if (exec.has_input) net::add_query(request.target, "stdin", "true");
+  if (exec.input != ExecInput::none) net::add_query(request.target, "stdin", "true");
   net::add_query(request.target, "stdout", "true");
   net::add_query(request.target, "stderr", "true");
   for (const std::string& word : exec.command) net::add_query(request.target, "command", word);
@@ -48,7 +48,7 @@ Async<Result<Exec, ExecEnd>> Exec::start(std::shared_ptr<Client> client, ExecReq
                                                 request.timeout);
     if (socket) {
       const std::string_view protocol = (*socket)->protocol();
-      if (protocol == version_4 && request.has_input) {
+      if (protocol == version_4 && request.input == ExecInput::gets_closed) {
         co_return ExecEnd{
             .message = "this cluster cannot end a command's input; that needs Kubernetes 1.30"};
       }

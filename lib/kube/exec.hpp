@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,12 +11,15 @@
 
 namespace podpool::kube {
 
+/// Whether a command has a standard input, and whether that is to be closed under it.
+enum class ExecInput : std::uint8_t { none, stays_open, gets_closed };
+
 struct ExecRequest {
   std::string namespace_name;
   std::string pod;
   std::string container;
   std::vector<std::string> command;
-  bool has_input = false;
+  ExecInput input = ExecInput::none;
   Duration timeout = 30s;  // For the command to start.
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,9 +16,14 @@ struct ShellScript {
   std::string task;  // Its PODPOOL_TASK.
 };
 
+/// Kubernetes drops output that is still on its way when a command ends. So where the script does
+/// not use the input, the shell waits there for this, which says that both marks have arrived.
+inline constexpr std::string_view marks_arrived = "\n";
+enum class InputIsFor : std::uint8_t { script, shell };
+
 /// What to exec. `id` must not occur in the script's output.
 std::vector<std::string> marked_command(const std::string& shell, const std::string& id,
-                                        const ShellScript& script);
+                                        const ShellScript& script, InputIsFor input);
 
 /// Takes the mark out of one stream.
 class EndMark {

@@ -26,6 +26,10 @@ Attempt from_end(const ExecEnd& end) {
   return exited_with(end.exit_code);
 }
 
+InputIsFor user_of_input(const ShellCall& call) {
+  return call.input ? InputIsFor::script : InputIsFor::shell;
+}
+
 class Follower {
  public:
   Follower(const RunPods& pods, const RunPod& pod, ShellCall call, kube::Exec exec)
@@ -47,8 +51,10 @@ class Follower {
       const ExecEvent event = co_await exec_.read(std::min(deadline, patience));
       if (event.kind == ExecEvent::Kind::ended) co_return at_end();
       const bool wrote = pass_on(event);
-      if (marked_code() && !std::exchange(shell_ended, true))
+      if (marked_code() && !std::exchange(shell_ended, true)) {
+        if (input_is_for_ == InputIsFor::shell) co_await exec_.write(marks_arrived);
         deadline = real_now() + close_patience;
+      }
       if (event.kind == ExecEvent::Kind::quiet) {
         auto loss = pods_.loss(pod_);
         if (loss && !shell_ended)
@@ -106,6 +112,7 @@ class Follower {
   const RunPods& pods_;
   const RunPod& pod_;
   ShellCall call_;
+  InputIsFor input_is_for_ = user_of_input(call_);
   kube::Exec exec_;
   EndMark out_;
   EndMark err_;
@@ -116,9 +123,9 @@ class Follower {
 Async<Attempt> run_in_pod(std::shared_ptr<RunPods> pods, std::shared_ptr<RunPod> pod,
                           ShellCall call) {
   const bool was_busy = std::exchange(pod->busy, true);
-  const bool has_input = call.input != nullptr;
-  auto exec = co_await pods->exec(*pod, marked_command(pods->shell(), pods->mark_id(), call.script),
-                                  has_input);
+  const auto input = call.input ? kube::ExecInput::gets_closed : kube::ExecInput::stays_open;
+  auto command = marked_command(pods->shell(), pods->mark_id(), call.script, user_of_input(call));
+  auto exec = co_await pods->exec(*pod, std::move(command), input);
   Attempt attempt;
   if (exec) {
     Follower follower(*pods, *pod, std::move(call), std::move(*exec));

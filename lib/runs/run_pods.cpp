@@ -192,10 +192,10 @@ Async<std::optional<StartFailure>> RunPods::await_running(std::shared_ptr<RunPod
 
 Async<Result<kube::Exec, kube::ExecEnd>> RunPods::exec(const RunPod& pod,
                                                        std::vector<std::string> command,
-                                                       bool has_input) const {
+                                                       kube::ExecInput input) const {
   return kube::Exec::start(
       cluster_.client,
-      {run_->namespace_name, pod.name, run_->worker.container_name, std::move(command), has_input});
+      {run_->namespace_name, pod.name, run_->worker.container_name, std::move(command), input});
 }
 
 std::optional<std::string> RunPods::loss(const RunPod& pod) const {

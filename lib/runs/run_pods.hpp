@@ -52,8 +52,9 @@ class RunPods : public std::enable_shared_from_this<RunPods> {
   /// Says at once why the pod is waiting, if it is.
   Async<std::optional<StartFailure>> await_running(std::shared_ptr<RunPod> pod);
 
-  Async<Result<kube::Exec, kube::ExecEnd>> exec(const RunPod& pod, std::vector<std::string> command,
-                                                bool has_input = false) const;
+  Async<Result<kube::Exec, kube::ExecEnd>> exec(
+      const RunPod& pod, std::vector<std::string> command,
+      kube::ExecInput input = kube::ExecInput::none) const;
   /// Whether the pod runs a command that nothing is wrong with.
   Async<bool> takes_commands(std::shared_ptr<RunPod> pod);
 

@@ -7,6 +7,7 @@ import pty
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,18 @@ def test_huge_and_binary_output_stays_in_lines_and_out_of_memory(run):
         assert "4 of 4 tasks succeeded" in child.stdout.read()
     assert seen == {1: 100_000_000, 3: 50_000}
     assert 0 < peak_kib < 50_000
+
+
+def test_a_slow_reader_gets_the_end_of_the_output(run):
+    """Megabytes are on their way when each command ends, and the API server pings every 5 s."""
+    tasks = [f"head -c {size}000000 /dev/zero | tr '\\0' '#'; cat" for size in (4, 8, 12)]
+    with subprocess.Popen([BINARY, *run(tasks, workers_num=3)], stdout=subprocess.PIPE) as child:
+        pieces = []
+        while piece := child.stdout.read1(65536):
+            pieces.append(piece)
+            time.sleep(0.05)
+    output, _, table = b"".join(pieces).partition(b"\nTASK ")
+    assert b"3 of 3 tasks succeeded" in table and output.count(b"#") == 24_000_000
 
 
 def test_a_stalled_reader_does_not_hold_up_a_silent_task(ns, run):

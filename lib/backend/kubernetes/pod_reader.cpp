@@ -46,8 +46,9 @@ class KubernetesReader final : public PodReader {
 
   void run(const Pod& pod, const std::vector<std::string>& command, Duration timeout,
            std::function<void(Result<int>)> done) override {
-    commands_.exec_at_once({spec_.namespace_name, pod.name, pod.container, command, false, timeout},
-                           std::move(done));
+    commands_.exec_at_once(
+        {spec_.namespace_name, pod.name, pod.container, command, kube::ExecInput::none, timeout},
+        std::move(done));
   }
 
  private:
