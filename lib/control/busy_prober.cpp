@@ -7,6 +7,8 @@ namespace {
 
 constexpr Duration longest_wait_for_probe = 1min;
 constexpr Duration search_validity = 1s;
+// A search that nobody asks after was given up, and its answers grow old.
+constexpr Duration longest_pause_in_search = BusyAnswers::longest_trust;
 
 }  // namespace
 
@@ -43,11 +45,12 @@ bool BusyProber::lets_go(const Worker& worker) const {
 
 WorkSearch BusyProber::search_for_work() {
   const Instant now = context_.runtime.now();
-  if (search_ != WorkSearch::under_way && now >= search_holds_until_) {
+  if (now >= search_holds_until_) {
     for (const Worker* worker : state_.roster().all()) yet_to_search_.insert(worker->pod.name);
     search_ = WorkSearch::under_way;
     on_answer_();
   }
+  if (search_ == WorkSearch::under_way) search_holds_until_ = now + longest_pause_in_search;
   std::erase_if(yet_to_search_, [this](const std::string& name) {
     const Worker* worker = state_.roster().find(name);
     return worker == nullptr || !worker->may_be_spared();

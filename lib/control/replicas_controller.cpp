@@ -106,12 +106,11 @@ bool ReplicasController::has_demand() const {
 }
 
 WorkSearch ReplicasController::search_for_work() {
-  return prober_ && !ledger().staged().working ? prober_->search_for_work()
-                                               : WorkSearch::found_none;
+  return prober_ ? prober_->search_for_work() : WorkSearch::found_none;
 }
 
 bool ReplicasController::is_working() const {
-  if (has_demand()) return true;
+  if (has_demand() || state_.busy_answers().any_is_busy()) return true;
   if (const auto& told = ledger().staged().working) return *told;
   const Roster& roster = state_.roster();
   return roster.counts().busy > 0 || std::ranges::any_of(roster.leaving(), &Worker::is_busy);

@@ -25,6 +25,7 @@ class BusyAnswers {
 
   /// Until it says otherwise, or is forgotten.
   [[nodiscard]] bool is_busy(const std::string& name) const { return busy_.contains(name); }
+  [[nodiscard]] bool any_is_busy() const { return !busy_.empty(); }
   [[nodiscard]] bool is_idle(const std::string& name) const { return idle_.contains(name); }
   [[nodiscard]] bool has_just_said_idle(const std::string& name, Instant now) const;
   [[nodiscard]] bool is_being_asked(const std::string& name) const { return asked_.contains(name); }

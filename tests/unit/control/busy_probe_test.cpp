@@ -30,6 +30,13 @@ profiles: {{work: *pool}})",
     };
   }
 
+  /// For a user's pool called `mine`.
+  void serve_profile(const std::string& limits) {
+    serve("profiles: {work: {max: 20, busyProbe: {exec: [busy]}, worker: {image: work}, " + limits +
+          "}}");
+    cluster.pool("mine").run_in = pool.run_in;
+  }
+
   void make_busy(std::size_t count) {
     const auto running = pool.running();
     busy = {running.begin(), running.begin() + static_cast<std::ptrdiff_t>(count)};
@@ -169,12 +176,9 @@ TEST_F(BusyProbeTest, AWorkerThatHangsInItsStartTimesOutAllTheSame) {
 
 TEST_F(BusyProbeTest, AUsersPoolEndsForLackOfWorkOnlyOnceEveryWorkerSaysSo) {
   for (const std::string limit : {"idleTimeout: 1m, expireAfter: 1d", "expireAfter: 1m"}) {
-    serve("profiles: {work: {max: 20, busyProbe: {exec: [busy]}, worker: {image: work}, " + limit +
-          "}}");
-    ModelPool& mine = cluster.pool("mine");
-    mine.run_in = pool.run_in;
+    serve_profile(limit);
     run("mine", "ann", 20);
-    busy = {mine.running().back()};
+    busy = {cluster.pool("mine").running().back()};
     probes = 0;
     world.run_for(10min);
     EXPECT_EQ(live("mine"), 20) << limit;
@@ -183,6 +187,33 @@ TEST_F(BusyProbeTest, AUsersPoolEndsForLackOfWorkOnlyOnceEveryWorkerSaysSo) {
     world.run_for(2min);
     EXPECT_EQ(daemon->instance.find("mine"), nullptr) << limit;
   }
+}
+
+TEST_F(BusyProbeTest, AUsersPoolIsAskedBeforeItEndsWhateverItsProgramLastSaid) {
+  for (const bool working : {true, false}) {
+    serve_profile(working ? "expireAfter: 1m" : "idleTimeout: 1m, expireAfter: 1d");
+    run("mine", "ann", 2);
+    ASSERT_TRUE(scale({.working = working}, "mine"));
+    busy = {cluster.pool("mine").running().back()};
+    probes = 0;
+    world.run_for(10min);
+    EXPECT_EQ(live("mine"), 2) << working;
+    EXPECT_LE(probes, 11 * 2) << working;
+    busy.clear();
+    world.run_for(2min);
+    EXPECT_EQ(daemon->instance.find("mine"), nullptr) << working;
+  }
+}
+
+TEST_F(BusyProbeTest, AnswersFromBeforeAPoolWasRenewedDoNotLetItExpire) {
+  serve_profile("expireAfter: 1m");
+  run("mine", "ann", 20);
+  ASSERT_TRUE(world.run_until([&] { return probes > 0; }, 2min));
+  daemon->instance.fleet()->user_pool("mine")->renew();
+  world.run_for(30s);
+  busy = {cluster.pool("mine").running().back()};
+  world.run_for(5min);
+  EXPECT_EQ(live("mine"), 20);
 }
 
 TEST_F(BusyProbeTest, AnEvictedWorkerKeepsItsHookWhileItIsBusy) {
