@@ -57,8 +57,9 @@ void explain(Pod& pod, const Value& source) {
 
 std::string_view worker_name(const Value& object, std::string_view preferred) {
   const Value containers = object["spec"]["containers"];
-  const auto annotated = text(object["metadata"]["annotations"][default_container_annotation]);
-  for (const std::string_view name : {annotated, preferred}) {
+  const Value annotations = object["metadata"]["annotations"];
+  for (const std::string_view name : {text(annotations[container_annotation]),
+                                      text(annotations[default_container_annotation]), preferred}) {
     if (exists(find_by(containers, "name", name))) return name;
   }
   return exists(containers) ? text(containers.at(0)["name"]) : preferred;

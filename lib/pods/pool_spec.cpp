@@ -50,6 +50,7 @@ void set_template(PoolSpec& pool, Json pod_template) {
     pool.node_selector[key] = text_at(value, "");
   pool.name_prefix = text_at(metadata, "/generateName");
   pool.container = text_at(worker_container(pod_template), "/name");
+  metadata["annotations"][container_annotation] = pool.container;
   pool.pod_template = PodTemplate(pod_template);
 }
 

@@ -17,6 +17,8 @@ inline constexpr std::string_view spare_label = "podpool/spare";
 inline constexpr std::string_view made_for_annotation = "podpool/made-for";
 inline constexpr std::string_view default_container_annotation =
     "kubectl.kubernetes.io/default-container";
+/// The worker container's name, which outlasts a renaming in the template and an injected sidecar.
+inline constexpr std::string_view container_annotation = "podpool/container";
 inline constexpr std::string_view template_hash_annotation = "podpool/template-hash";
 inline constexpr std::string_view variant_annotation = "podpool/variant";
 /// On a pod with the drain hook: the seconds between its SIGTERM and its end.

@@ -47,19 +47,26 @@ def test_the_charts_role_can_probe_for_a_shrink_and_an_eviction(ns, serve_group)
 
 def test_pods_from_before_the_container_was_renamed_are_probed_read_and_released(ns, serve):
     spec = pod_spec(["sh", "-c", "trap exit TERM; echo hello; sleep 600 & wait"])
-    spec["containers"].append(pod_spec()["containers"][0] | {"name": "sidecar"})
-    daemon = serve(spec, initial=3, busyProbe=BUSY_FILE, drainTimeout="10m")
+    daemon = serve(spec, initial=2, busyProbe=BUSY_FILE, drainTimeout="10m")
     pool = daemon.pool()
-    busy, evicted, _ = pool.settle(3)
+    evicted, _ = pool.settle(2)
+    assert daemon.stop() == 0
+    # As a webhook would have made it that puts its sidecar first.
+    busy, injected = "injected", ns.pods()[evicted]
+    injected["spec"]["containers"].insert(0, pod_spec()["containers"][0] | {"name": "sidecar"})
+    marks = {key: injected["metadata"][key] for key in ("labels", "annotations")}
+    ns.add_pod(busy, spec=injected["spec"], **marks)
+    until(lambda: ns.pods()[busy]["status"]["phase"] == "Running")
+    kubectl("-n", ns.name, "exec", busy, "-c", "worker", "--", "touch", "/tmp/busy")
     config = json.loads(daemon.config_file.read_text())
     config["pools"]["pool"]["template"]["spec"]["containers"][0]["name"] = "renamed"
-    assert daemon.reload(config)
+    daemon.write_config(config)
+    ns.delete("pods", evicted)
+    daemon.start()
 
     until(lambda: daemon.get(f"{pool.path}/workers/{busy}/logs").text == "hello\n")
-    run_in(ns, busy, "touch /tmp/busy")
-    ns.delete("pods", evicted)
-    until(lambda: evicted not in ns.pods())
     pool.scale(0)
+    until(lambda: evicted not in ns.pods())
     assert pool.settle(1) == [busy]
 
 

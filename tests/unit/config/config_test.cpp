@@ -130,7 +130,7 @@ TEST(PodBuilder, BuildsTheWholeShortForm) {
       annotations: {note: "a: b"})");
   built["metadata"]["annotations"].erase(template_hash_annotation);
   EXPECT_EQ(built, yaml(R"(
-metadata: {generateName: w-, labels: {podpool/pool: a, team: "7"}, annotations: {note: "a: b"}}
+metadata: {generateName: w-, labels: {podpool/pool: a, team: "7"}, annotations: {note: "a: b", podpool/container: worker}}
 spec:
   restartPolicy: Never
   terminationGracePeriodSeconds: 60
