@@ -225,4 +225,6 @@ def test_usage_agrees_with_the_pods_own_times(working):
     rows = json.loads(podpool(working, "usage", "-o", "json"))["usage"]
     counted = {(slugs[row["owner"]], row["profile"]): row["podHours"] * 3600 for row in rows}
     print(counted, seen)
-    assert counted == pytest.approx(seen, rel=0.02)
+    assert sum(counted.values()) == pytest.approx(sum(seen.values()), rel=0.02)
+    # Either watch may lag, which is much in the life of one short block.
+    assert counted == pytest.approx(seen, rel=0.02, abs=2)

@@ -222,7 +222,8 @@ def test_a_job_that_waits_for_its_image(ns, shell):
     said = shell.folder / "said"
     until(lambda: "ImagePull" in said.read_text())
     output = fit(output, ("default", ns.name), ("ErrImagePull", "..."))  # Or its back-off.
-    assert_reads_like(output, said.read_text())
+    # Another test may have had the node cordoned for a moment.
+    assert_reads_like(output, re.sub(r".*Unschedulable.*\n", "", said.read_text()))
     records = json.loads(shell.run("podpool job list -o json"))
     assert_shaped_like([json.loads(example("jobs.md", "json"))], records)
 

@@ -37,7 +37,7 @@ def test_a_worker_takes_a_placeholders_room_and_the_placeholder_waits_instead(ro
     pool.settle(1)
     placeholders(room, placed=1, waiting=1)
     until(lambda: "Insufficient" in (pool.status()["spare"]["message"] or ""))
-    assert daemon.metric("podpool_spare_pods", profile="work", state="waiting") == 1
+    until(lambda: daemon.metric("podpool_spare_pods", profile="work", state="waiting") == 1)
 
     room.add(1)
     placeholders(room, placed=2)
@@ -52,8 +52,8 @@ def test_new_room_goes_to_the_workers_of_any_pool_first(room, serve_group):
     pool.scale(3)
     pool.settle(2, pending=1)
     placeholders(room)
-    [listed] = daemon.get("/v1/profiles").ok["profiles"]
-    assert listed["spare"]["message"] == "a worker or a scheduler is waiting for room"
+    waiting = "a worker or a scheduler is waiting for room"
+    until(lambda: daemon.get("/v1/profiles").ok["profiles"][0]["spare"]["message"] == waiting)
 
     room.add(1)
     pool.settle(3)

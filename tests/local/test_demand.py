@@ -106,7 +106,7 @@ def test_no_fault_changes_the_pool_or_holds_up_another(source, start_daemon, tmp
         status = await_reason(pool, reason, words)
         assert (status["target"], status["demand"]["figure"]) == (2, 2)
         assert "hush" not in str(status)
-        assert daemon.metric("podpool_demand_unknown_pools", reason=reason) == 1
+        until(lambda r=reason: daemon.metric("podpool_demand_unknown_pools", reason=r) == 1)
         daemon.pool("other").settle(number % 3)
     checked = podpool("check", "--config", daemon.config_file)
     assert checked.returncode == 1 and "is missing" in checked.stdout

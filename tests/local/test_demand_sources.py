@@ -30,7 +30,7 @@ def follow_the_manual(daemon, folder):
     reports = daemon.pool("reports")
     reports.settle(3)
     sample = json.loads(example("demand.md", "json"))
-    assert reports.status()["demand"] | {"ageSeconds": sample["ageSeconds"]} == sample
+    until(lambda: reports.status()["demand"] | {"ageSeconds": sample["ageSeconds"]} == sample)
     with Shell(folder) as shell:
         shell.use(daemon)
         for line, workers in zip(example("demand.md", "sh").splitlines(), (5, 3), strict=True):

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -41,13 +40,15 @@ sys.stdin.read()
 
 
 def test_work_outlives_a_killed_notebook_and_only_its_owner_gets_at_it(site, tmp_path):
-    daemon = site.serve(expireAfter="1s")
+    daemon = site.serve()
     command = sys.executable, "-u", "-c", NOTEBOOK, tmp_path
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(**site.variables()), **pipes) as notebook:
         name = notebook.stdout.readline().strip()
         until(lambda: (tmp_path / "runs").exists() and "3" in (tmp_path / "runs").read_text())
+        daemon.limit_profiles(expireAfter="1s")
         notebook.kill()
+    throughout(2, lambda: not end_of(daemon, name))
     (tmp_path / "go").touch()
 
     [found] = list_clusters()
@@ -193,13 +194,16 @@ def test_a_user_hears_that_the_budget_holds_their_scheduler_back(site):
         asyncio.run(asyncio.wait_for(main(heard), 90))
 
 
-def test_a_forgotten_cluster_ends_but_not_while_it_computes(site):
-    daemon = site.serve(idleTimeout="4s")
+def test_a_forgotten_cluster_ends_but_not_while_it_computes(site, tmp_path):
+    daemon = site.serve()
     cluster = site.cluster(n_workers=1, shutdown_on_close=False)
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        distributed.fire_and_forget(future := client.submit(time.sleep, 8))
-        until(lambda: future.key in str(client.processing()))
+        script = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
+        distributed.fire_and_forget(client.submit(os.system, script))
+        until(lambda: daemon.pool(cluster.pool).status()["busy"])
+    daemon.limit_profiles(idleTimeout="4s")
     throughout(7, lambda: not daemon.pool(cluster.pool).status()["deleting"])
+    (tmp_path / "go").touch()
     assert until(lambda: end_of(daemon, cluster.pool, "ann"))["reason"] == "Idle"
 
 

@@ -8,6 +8,7 @@ import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import dask
 import pytest
 from podpool.dask import PodPoolCluster, list_clusters
 from podpool.dask.privacy import security_from
@@ -167,7 +168,9 @@ def test_it_leads_only_to_a_scheduler_that_exists_and_only_so_often(site):
 def test_a_stop_gives_open_connections_their_time(site):
     site.serve()
     gateway = site.gateway("--drain-timeout=1h")
-    with site.cluster(url=gateway.url) as cluster:
+    # A call that found the client's one connection in use would need a new one.
+    quiet = dask.config.set({"distributed.client.scheduler-info-interval": "1h"})
+    with quiet, site.cluster(url=gateway.url) as cluster:
         client = site.client(cluster)
         gateway.process.terminate()
         until(lambda: "stopping" in gateway.log())

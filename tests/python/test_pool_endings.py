@@ -1,5 +1,6 @@
 """When a cluster's own pool ends and is made again, with the real Dask and a real hub."""
 
+import os
 import re
 import signal
 import time
@@ -19,10 +20,13 @@ def said(warnings, text):
 
 
 def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tmp_path):
-    daemon = ann.serve(expireAfter="3s", idleTimeout="3s")
+    daemon = ann.serve(expireAfter="3s", idleTimeout="1h")
     cluster = ann.cluster()
     client = ann.client(cluster)
     task = client.submit(sum, [1, 2])
+    until(lambda: cluster.scheduler.tasks)
+    cluster.scale(0)  # Returns once the daemon has heard of the task.
+    daemon.limit_profiles(idleTimeout="3s")
     created = cluster.pool_status()["created"]
 
     ann.hub.forget("ann")
@@ -48,17 +52,25 @@ def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tm
     )
 
 
-def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn):
-    daemon = ann.serve(idleTimeout="2s")
+def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn, tmp_path):
+    daemon = ann.serve(idleTimeout="1h")
     cluster = ann.cluster(n_workers=1)
-    client = ann.client(cluster)
-    held = client.submit(lambda: time.sleep(3) or "kept")
+    client, pool = ann.client(cluster), daemon.pool(cluster.pool)
+    held = client.submit(lambda: "kept")
     assert held.result(90) == "kept"
-    for _ in range(10):  # Each is over between two reports.
-        client.submit(int, pure=False).result()
-        time.sleep(0.3)
+    until(lambda: pool.status()["idleSeconds"] >= 2)
+    since = time.monotonic()
+    client.submit(int).result()  # It is over between two reports.
+    until(lambda: pool.status()["idleSeconds"] <= time.monotonic() - since)
+
+    long = client.submit(os.system, f"until [ -e {tmp_path}/go ]; do sleep 0.1; done")
+    until(lambda: long.key in cluster.scheduler.tasks)
+    cluster.scale(1)  # Returns once the daemon has heard of the task.
+    daemon.limit_profiles(idleTimeout="2s")
+    throughout(3, lambda: not pool.status()["deleting"])
     assert said(recwarn, "ended") == []
 
+    (tmp_path / "go").touch()
     assert until(lambda: ann.end_reason(cluster.pool)) == "Idle"
     until(lambda: said(recwarn, "ended because it had no work .* persisted data are lost"))
     until(held.cancelled)
@@ -111,10 +123,10 @@ def test_deleting_a_pool_cancels_its_work_and_is_not_undone(ann, recwarn):
 @pytest.mark.parametrize("closer", ["idle-timeout", "another client"])
 def test_a_pool_ends_with_its_scheduler(ann, closer):
     ann.serve()
+    cluster = ann.cluster()
     if closer == "idle-timeout":
-        cluster = ann.cluster(scheduler_options={"idle_timeout": "2s"})
+        cluster.scheduler.idle_timeout = 1  # Given sooner, it could run out during the start.
     else:
-        cluster = ann.cluster()
         address, security = cluster.scheduler_address, cluster.security
         distributed.Client(address, security=security, set_as_default=False).shutdown()
     assert until(lambda: ann.end_reason(cluster.pool)) == "SchedulerClosed"

@@ -17,9 +17,13 @@ with podpool.dask.PodPoolCluster(profile="dask", n_workers=1, ttl="3s") as clust
     client = distributed.Client(cluster)
     pid = client.submit(os.getpid).result()
     data = client.scatter("only in that worker")
-    task = client.submit(lambda: time.sleep(6) or os.getpid())
+    script = f"until [ -e {os.getcwd()}/go ]; do sleep 0.1; done; sleep 6"
+    task = client.submit(lambda: os.system(script) or os.getpid())
     while not any(client.processing().values()):
         pass
+    cluster.scale(1)  # Returns once the daemon has heard of the task.
+    input("working\\n")
+    open("go", "w").close()
     ctypes.PyDLL(None).sleep(7)
     assert task.result(60) == pid
     time.sleep(1.5)  # For Dask's own check of its workers.
@@ -67,8 +71,11 @@ input()
 
 
 def test_a_cell_that_holds_the_gil_keeps_its_pool_and_workers(ann):
-    daemon = ann.serve(expireAfter="3s", idleTimeout="4s")
+    daemon = ann.serve(expireAfter="3s", idleTimeout="1h")
     kernel = ann.kernel(BUSY_CELL, DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL="2s")
+    assert kernel.stdout.readline() == "working\n"
+    daemon.limit_profiles(idleTimeout="4s")
+    print(file=kernel.stdin, flush=True)
     assert kernel.wait(120) == 0
     assert "pool expired" not in daemon.log()
 

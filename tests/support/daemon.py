@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import re
@@ -5,7 +6,7 @@ import signal
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .http import request
@@ -13,6 +14,7 @@ from .waiting import until
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("PODPOOL_BINARY", str(ROOT / "build" / "podpool"))
+_PORT_NUMBERS = itertools.count(os.getpid() * 97)  # So that two runs start far apart.
 
 
 def podpool(*arguments, env=None, timeout=120, **options):
@@ -28,9 +30,16 @@ def podpool(*arguments, env=None, timeout=120, **options):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """It stays free however long a server takes to bind it: the kernel gives out none this low,
+    and each of pytest's processes has a range of its own.
+    """
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw9").removeprefix("gw")) % 10
+    for number in itertools.islice(_PORT_NUMBERS, 1000):
+        port = 20_000 + 1000 * process + number % 1000
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("", port))
+            return port
+    raise RuntimeError("no port is free")
 
 
 @contextmanager
@@ -73,7 +82,7 @@ class Daemon:
         self.tls = tls
         self.via = via  # A command that execs its arguments.
         self.env = os.environ | (env or {})
-        self.address = f"{host}:0"
+        self.address = f"{host}:{free_port()}"
         self.args = ["--state-dir", self.state_dir, *args]
         self.process = None
         self.url = None
@@ -128,6 +137,13 @@ class Daemon:
         self.process.send_signal(signal.SIGHUP)
         until(lambda: self.metric("podpool_config_reloads_total") > before, what="the reload")
         return self.metric("podpool_config_last_reload_successful") == 1
+
+    def limit_profiles(self, **limits):
+        """For limits so short that they must not run while a test sets up."""
+        config = json.loads(self.config_file.read_text())
+        for profile in config["profiles"].values():
+            profile |= limits
+        assert self.reload(config)
 
     def log(self):
         path = self.folder / "log"
