@@ -13,10 +13,12 @@ constexpr char record_separator = '\036';
 constexpr std::size_t code_digits = 3;
 
 // It outlasts the command's `kill 0`. Its own remarks, such as "Killed", are not output.
+// A mark that could not be written is never answered, so the shell does not wait then.
 constexpr std::string_view marking_script = R"(podpool_id=$1; export PODPOOL_TASK="$2"; shift 2
 trap : HUP INT QUIT TERM USR1 USR2
 exec 3>&2 2>/dev/null; (exec "$0" -c "$@" 2>&3 3>&-{}); set -- $?
-printf '\036%s%03d' "$podpool_id" $1; printf '\036%s%03d' "$podpool_id" $1 >&3; {}exit $1)";
+trap '' HUP INT QUIT TERM USR1 USR2
+printf '\036%s%03d' "$podpool_id" $1 && printf '\036%s%03d' "$podpool_id" $1 >&3{}; exit $1)";
 
 }  // namespace
 
@@ -24,7 +26,7 @@ std::vector<std::string> marked_command(const std::string& shell, const std::str
                                         const ShellScript& script, InputIsFor input) {
   const std::string marking =
       input == InputIsFor::shell
-          ? fmt::format(marking_script, " </dev/null", "read -r podpool_id; ")
+          ? fmt::format(marking_script, " </dev/null", " && read -r podpool_id")
           : fmt::format(marking_script, "", "");
   std::vector<std::string> words{shell, "-c", marking, shell, id, script.task, script.text, shell};
   words.insert(words.end(), script.arguments.begin(), script.arguments.end());

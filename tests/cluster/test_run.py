@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from support.background import Background
 from support.daemon import BINARY, ROOT, podpool
+from support.kube import kubectl
 from support.runs import results, tasks_of
 from support.stream_relay import StreamRelay
 from support.waiting import until
@@ -105,6 +106,27 @@ def test_a_slow_reader_gets_the_end_of_the_output(run):
             time.sleep(0.05)
     output, _, table = b"".join(pieces).partition(b"\nTASK ")
     assert b"3 of 3 tasks succeeded" in table and output.count(b"#") == 24_000_000
+
+
+FILL_THE_PIPE = """python -c '
+import os, select
+os.set_blocking(1, False)
+while select.select([], [1], [], 2)[1]:
+    os.write(1, b"x" * 4096)
+'; touch /tmp/full; exit 3"""
+
+
+def test_a_task_that_leaves_its_output_full_and_non_blocking_still_ends(ns, run):
+    command = [BINARY, *run([FILL_THE_PIPE], image="lab/python:1")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            [pod] = until(ns.pods)
+            until(lambda: kubectl("-n", ns.name, "exec", pod, "--", "ls", "/tmp/full"))
+            table = child.communicate(timeout=60)[0][-1000:]
+        finally:
+            child.terminate()
+    # Whether Kubernetes delivers the exit status without a mark is beyond podpool.
+    assert re.search(r"^1 +(failed +3|unknown) ", table, re.M)
 
 
 def test_a_stalled_reader_does_not_hold_up_a_silent_task(ns, run):
