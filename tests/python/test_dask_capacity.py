@@ -32,6 +32,21 @@ def test_waiting_for_workers_gets_them(lab):
     assert pool.created() == 2
 
 
+def test_a_wait_for_workers_outlasts_a_scheduler_that_was_blocked(lab):
+    lab.serve()
+    cluster = lab.cluster(n_workers=0)
+    shared = cluster.scheduler.plugins["podpool.shared"]
+
+    async def block_and_look():
+        shared.await_workers(2)
+        time.sleep(2)
+        shared.listen()
+        return shared.workers_awaited()
+
+    assert cluster.sync(block_and_look) == 2
+    until(lambda: not shared.workers_awaited())
+
+
 def test_a_frozen_worker_that_the_scheduler_drops_is_replaced(lab):
     with dask.config.set({"distributed.scheduler.worker-ttl": "5s"}):
         pool, cluster, client = adaptive(lab, minimum=1, maximum=1)

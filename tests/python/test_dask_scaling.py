@@ -170,10 +170,10 @@ def test_rides_out_a_daemon_restart(lab):
     cluster = lab.cluster()
     cluster.adapt(**QUICK)
     client = lab.client(cluster)
-    lab.daemon.kill()
     with pytest.warns(UserWarning, match="waiting for the daemon") as warnings:
+        lab.daemon.kill()
         future = client.submit(abs, -3)
-        until(lambda: len(warnings))
+        until(lambda: any("waiting for the daemon" in str(each.message) for each in warnings))
     lab.daemon.start()
     assert future.result(90) == 3
     future.release()
@@ -224,6 +224,18 @@ def test_a_refused_setting_reaches_the_log_and_the_clients(lab, tmp_path):
         until(lambda: any("typo" in str(w.message) for w in warnings))
         client.close()
     assert "ERROR - podpool pool typo: cannot scale" in (tmp_path / "scheduler.log").read_text()
+
+
+def test_a_client_that_is_slow_to_listen_still_hears_what_is_wrong(lab, monkeypatch):
+    lab.serve()
+    cluster = lab.cluster(n_workers=0)
+    lab.daemon.kill()
+    monkeypatch.setattr(distributed.Client, "_default_event_handlers", {})
+    client, heard = lab.client(cluster), []
+    until(lambda: client.get_events("warn"))
+    client.subscribe_topic("warn", heard.append)
+    until(lambda: "waiting for the daemon" in str(heard), 30)
+    lab.daemon.start()
 
 
 def test_a_cluster_borrows_a_preloaded_scheduler_and_hands_it_back(lab, tmp_path):

@@ -33,10 +33,12 @@ class PluginClient:
         bounds = asdict(goal) if isinstance(goal, Bounds) else None
         report = await self.ask(pool, goal=bounds, inherit=isinstance(goal, Inherit))
         # A holder that has died loses the pool within seconds. One that calls meanwhile is alive.
-        asked_at = time.monotonic()
+        # Times are taken before a question, since its answer may be long on its way.
+        first_asked_at = asked_at = time.monotonic()
         while (
-            report["holder"] and report["holder"]["silentSeconds"] + 1 > time.monotonic() - asked_at
+            report["holder"] and report["holder"]["silentSeconds"] + 1 > asked_at - first_asked_at
         ):
+            asked_at = time.monotonic()
             report = await self.ask(pool)
         if report["refusal"]:
             raise Refused(*report["refusal"])

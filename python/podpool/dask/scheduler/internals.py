@@ -104,6 +104,15 @@ class Hooks:
         """`wrapper` gets the handler, and then its arguments."""
         assert name in _HANDLERS | _STREAM_HANDLERS, "it was not checked"
         table = self._scheduler.handlers if name in _HANDLERS else self._scheduler.stream_handlers
+        self._replace(table, name, wrapper)
+
+    def wrap_subscriptions(self, wrapper: Callable[..., Any]) -> None:
+        """Scaling does not depend on this one, so it has a check of its own."""
+        table, name = getattr(self._scheduler, "stream_handlers", {}), "subscribe-topic"
+        if _fits(table.get(name), _Call(False, "topic client")):
+            self._replace(table, name, wrapper)
+
+    def _replace(self, table: dict[str, Any], name: str, wrapper: Callable[..., Any]) -> None:
         self._replaced.append((table, name, table[name]))
         table[name] = update_wrapper(partial(wrapper, table[name]), table[name])
 

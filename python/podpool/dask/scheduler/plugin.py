@@ -86,9 +86,8 @@ class PoolPlugin(SchedulerPlugin):
         finally:
             self._scaler.close()
 
-    def add_client(self, scheduler: Scheduler, client: str) -> None:
-        if not client.startswith("Client-worker-"):
-            self._announcer.say_all_again()
+    def on_new_listener(self) -> None:
+        self._announcer.say_all_again()
 
     def wake(self) -> None:
         self._woken.set()

@@ -34,6 +34,8 @@ _COST_WORTH_SAVING_S = 0.0005
 _BLOCKED_S = 5
 # Those who wait for a worker ask again well within this time.
 _WAIT_LASTS_S = 1.0
+# In a longer gap between two passes the loop may have been blocked, so that nobody could ask.
+_LONGEST_GAP_S = 0.25
 _NEW_S = 1.0
 _FEW_WORKERS = 50
 _PLUGIN_CALLS = ("register_worker_plugin", "register_nanny_plugin", "register_scheduler_plugin")
@@ -47,6 +49,7 @@ class Pool(Protocol):
     def on_round(self) -> None: ...
     def on_workers_changed(self) -> None: ...
     def on_new_set_up(self) -> None: ...
+    def on_new_listener(self) -> None: ...
     async def admit_workers(self) -> None: ...
     def recall(self, kind: str) -> float | None: ...
 
@@ -78,7 +81,8 @@ class SharedPlugin(SchedulerPlugin):
         self.last_snapshot = Snapshot()
         self._snapshot_until = self._asked_at = self._listening_since = -math.inf
         self._pools_are_awake = self._some_task_finished = False
-        self._waits: dict[int, float] = {}
+        self._waits: dict[int, float] = {}  # Seconds left, by the number of workers.
+        self._pass_at = time.monotonic()
         self._new_workers: dict[str, float] = {}
         self._calls_open: Counter[str] = Counter()
         self._hooks = internals.Hooks(scheduler)
@@ -90,6 +94,7 @@ class SharedPlugin(SchedulerPlugin):
             shared = SharedPlugin(scheduler)
             if not shared.changed_parts:
                 shared._hook_in()
+            shared._hooks.wrap_subscriptions(shared._subscribe)
             scheduler.add_plugin(shared, name=_NAME)
         shared.pools[name] = pool
         return shared
@@ -123,15 +128,16 @@ class SharedPlugin(SchedulerPlugin):
     def listen(self) -> None:
         """The next change of a task wakes every pool. Those after it cost next to nothing."""
         self._pools_are_awake = False
+        before, self._pass_at = self._pass_at, time.monotonic()
+        gap_s = min(self._pass_at - before, _LONGEST_GAP_S)
+        self._waits = {count: left - gap_s for count, left in self._waits.items() if left > gap_s}
 
     def await_workers(self, count: int) -> None:
-        self._waits[count] = time.monotonic() + _WAIT_LASTS_S
+        self._waits[count] = _WAIT_LASTS_S
         self.activity.note_new_work()
         self._wake_pools()
 
     def workers_awaited(self) -> int:
-        now = time.monotonic()
-        self._waits = {count: until for count, until in self._waits.items() if until > now}
         return max(
             [
                 *self._waits,
@@ -239,6 +245,13 @@ class SharedPlugin(SchedulerPlugin):
             self._calls_open[call] -= 1
             for pool in self.pools.values() if call in _PLUGIN_CALLS else ():
                 pool.on_new_set_up()
+
+    def _subscribe(self, handler: Callable[..., None], **request: Any) -> None:
+        """A client hears warnings only from here on, a moment after it has connected."""
+        handler(**request)
+        if request["topic"] == "warn" and not request["client"].startswith("Client-worker-"):
+            for pool in self.pools.values():
+                pool.on_new_listener()
 
     def _ncores_running(self, handler: Callable[..., dict[str, int]], **request: Any) -> Any:
         """A client that scatters directly asks this until there is a worker."""
