@@ -130,7 +130,8 @@ def test_no_pod_is_replaced_or_outdated_and_no_request_forgotten(ns, upgrade):
     ns.end_pod(blocks.get("running")["pod"], 0)
     pod = until(lambda: ns.pods().get(blocks.get("waiting")["pod"]))
     assert pod["spec"]["containers"][0]["command"][-1] == "cd /tmp\necho waiting"
-    assert (short.created(), short.deleted(), custom.created(), custom.deleted()) == (1, 0, 0, 1)
+    counts = short.created, short.deleted, custom.created, custom.deleted
+    until(lambda: [count() for count in counts] == [1, 0, 0, 1])
     assert_the_role_suffices(daemon)
 
 

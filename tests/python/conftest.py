@@ -31,6 +31,7 @@ class FaultyProxy(ThreadingHTTPServer):
         self.podpool = daemon
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.fault = lambda method, path: None
+        self.edit_answer = lambda text: text
         self.requests = []
         self.connections = set()
 
@@ -56,7 +57,7 @@ class Relay(BaseHTTPRequestHandler):
             status, text = fault, '{"detail": "injected fault"}'
         else:
             reply = self.server.podpool.request(self.command, self.path, body or None)
-            status, text = reply.status, reply.text
+            status, text = reply.status, self.server.edit_answer(reply.text)
         if fault == "lose reply":
             self.close_connection = True
             return

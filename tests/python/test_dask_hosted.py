@@ -40,15 +40,14 @@ sys.stdin.read()
 
 
 def test_work_outlives_a_killed_notebook_and_only_its_owner_gets_at_it(site, tmp_path):
-    daemon = site.serve()
+    daemon = site.serve(expireAfter="4s")
     command = sys.executable, "-u", "-c", NOTEBOOK, tmp_path
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(**site.variables()), **pipes) as notebook:
         name = notebook.stdout.readline().strip()
         until(lambda: (tmp_path / "runs").exists() and "3" in (tmp_path / "runs").read_text())
-        daemon.limit_profiles(expireAfter="1s")
         notebook.kill()
-    throughout(2, lambda: not end_of(daemon, name))
+    throughout(6, lambda: not end_of(daemon, name))
     (tmp_path / "go").touch()
 
     [found] = list_clusters()
@@ -201,7 +200,7 @@ def test_a_forgotten_cluster_ends_but_not_while_it_computes(site, tmp_path):
         script = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
         distributed.fire_and_forget(client.submit(os.system, script))
         until(lambda: daemon.pool(cluster.pool).status()["busy"])
-    daemon.limit_profiles(idleTimeout="4s")
+    daemon.set_idle_timeout("4s")
     throughout(7, lambda: not daemon.pool(cluster.pool).status()["deleting"])
     (tmp_path / "go").touch()
     assert until(lambda: end_of(daemon, cluster.pool, "ann"))["reason"] == "Idle"

@@ -38,7 +38,7 @@ def test_a_new_cluster_knows_from_its_first_task_that_starts_are_slow(lab):
     cluster.adapt()
     futures = lab.client(cluster).map(abs, range(6))
     pool.settle(6)
-    assert "from=0 to=6" in lab.daemon.log()
+    until(lambda: "from=0 to=6" in lab.daemon.log())
     del futures
 
 

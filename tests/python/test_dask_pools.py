@@ -83,7 +83,7 @@ def test_workers_overrule_a_setting_that_is_wrong(lab):
     client = lab.client(cluster)
     with pytest.warns(UserWarning, match="tasks wait for GPU=1") as warnings:
         future = client.submit(abs, -1, resources={"GPU": 1})
-        until(lambda: len(warnings), 90)
+        until(lambda: any("GPU=1" in str(each.message) for each in warnings), 90)
     pool.settle(0)
     assert (pool.created(), future.done()) == (1, False)
 

@@ -1,9 +1,11 @@
 """A worker that need not leave after all goes back to work. Real workers, on the local backend."""
 
 import os
+import re
 import signal
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from distributed.active_memory_manager import RetireWorker
@@ -159,6 +161,8 @@ def test_an_emptied_leaver_is_dropped_if_the_daemon_cannot_be_asked(contest):
 
 
 def test_a_pod_that_was_emptied_for_a_smaller_share_stays_if_that_grows_back(contest):
+    # After a few seconds the daemon would choose a worker itself.
+    contest.proxy.edit_answer = partial(re.sub, r'"leaving":\[.*?\]', '"leaving":[]')
     contest.rival.scale(1)
     until(lambda: cordoned(contest.cluster) == [contest.older])
     with contest.news_held_back():

@@ -26,7 +26,7 @@ def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tm
     task = client.submit(sum, [1, 2])
     until(lambda: cluster.scheduler.tasks)
     cluster.scale(0)  # Returns once the daemon has heard of the task.
-    daemon.limit_profiles(idleTimeout="3s")
+    daemon.set_idle_timeout("3s")
     created = cluster.pool_status()["created"]
 
     ann.hub.forget("ann")
@@ -66,7 +66,7 @@ def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn, tmp_
     long = client.submit(os.system, f"until [ -e {tmp_path}/go ]; do sleep 0.1; done")
     until(lambda: long.key in cluster.scheduler.tasks)
     cluster.scale(1)  # Returns once the daemon has heard of the task.
-    daemon.limit_profiles(idleTimeout="2s")
+    daemon.set_idle_timeout("2s")
     throughout(3, lambda: not pool.status()["deleting"])
     assert said(recwarn, "ended") == []
 

@@ -74,7 +74,7 @@ def test_a_cell_that_holds_the_gil_keeps_its_pool_and_workers(ann):
     daemon = ann.serve(expireAfter="3s", idleTimeout="1h")
     kernel = ann.kernel(BUSY_CELL, DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL="2s")
     assert kernel.stdout.readline() == "working\n"
-    daemon.limit_profiles(idleTimeout="4s")
+    daemon.set_idle_timeout("4s")
     print(file=kernel.stdin, flush=True)
     assert kernel.wait(120) == 0
     assert "pool expired" not in daemon.log()

@@ -138,11 +138,11 @@ class Daemon:
         until(lambda: self.metric("podpool_config_reloads_total") > before, what="the reload")
         return self.metric("podpool_config_last_reload_successful") == 1
 
-    def limit_profiles(self, **limits):
-        """For limits so short that they must not run while a test sets up."""
+    def set_idle_timeout(self, timeout):
+        """For one so short that it must not run while a test sets up."""
         config = json.loads(self.config_file.read_text())
         for profile in config["profiles"].values():
-            profile |= limits
+            profile["idleTimeout"] = timeout
         assert self.reload(config)
 
     def log(self):
