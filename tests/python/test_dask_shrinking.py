@@ -139,7 +139,8 @@ def test_a_failing_retire_call_deletes_nothing_and_is_tried_again(lab, proxy_for
     proxy.fault = lambda _, path: 404 if path.endswith("/scale_down") else None
     with pytest.warns(UserWarning, match="cannot scale: injected fault") as warnings:
         cluster.adapt(maximum=0)
-        until(lambda: len(warnings) and len(proxy.bodies("/scale_down")) > 1)
+        until(lambda: any("cannot scale" in str(each.message) for each in warnings))
+        until(lambda: len(proxy.bodies("/scale_down")) > 1)
     assert pool.deleted() == 0
 
     proxy.fail("/scale_down", 503, "lose reply", "lose reply")
