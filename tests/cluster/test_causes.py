@@ -10,7 +10,8 @@ from support.daemon import podpool
 from support.kube import IDLE, kubectl, pod_spec, unscheduled_spec
 from support.waiting import throughout, until
 
-CRASH = ["sh", "-c", "seq 3000; echo 'ImportError: no module x'; exit 1"]
+# A busy node's kubelet can read the log before all of it is written, so no worker ends right after.
+LAST_WORDS = "seq 3000; echo 'ImportError: no module x'"
 
 
 def with_missing_volume():
@@ -21,21 +22,14 @@ def with_missing_volume():
 
 @pytest.mark.sanitize
 def test_last_words_outlast_the_pod_and_logs_come_from_the_node(ns, serve):
-    spec = pod_spec(["sh", "-c", f"echo alive; {IDLE[2]}"])
+    wait = "until [ -e /tmp/{} ]; do sleep 0.1; done".format
+    spec = pod_spec(["sh", "-c", f"echo alive; {wait('say')}; {LAST_WORDS}; {wait('end')}; exit 1"])
     daemon = serve(spec, initial=1)
     (worker,) = daemon.pool().settle(1)
     until(lambda: daemon.cli("logs", "pool").stdout == f"[{worker}] alive\n")
-    kubectl(
-        "-n",
-        ns.name,
-        "exec",
-        worker,
-        "--",
-        "sh",
-        "-c",
-        'echo "$0" >/tmp/x; mv /tmp/x /tmp/exit',
-        CRASH[2],
-    )
+    kubectl("-n", ns.name, "exec", worker, "--", "touch", "/tmp/say")
+    until(lambda: "ImportError" in daemon.cli("logs", "pool").stdout)
+    kubectl("-n", ns.name, "exec", worker, "--", "touch", "/tmp/end", check=False)
     until(lambda: worker not in ns.pods())
     (failure,) = daemon.pool().status()["failures"]
     assert failure["message"].endswith("3000\nImportError: no module x")
@@ -43,7 +37,7 @@ def test_last_words_outlast_the_pod_and_logs_come_from_the_node(ns, serve):
 
 
 def test_workers_that_all_die_slowly_show_though_the_pool_is_at_its_target(ns, serve):
-    pool = serve(pod_spec(["sh", "-c", f"sleep 15; {CRASH[2]}"]), initial=3).pool()
+    pool = serve(pod_spec(["sh", "-c", f"{LAST_WORDS}; sleep 15; exit 1"]), initial=3).pool()
     status = until(
         lambda: (s := pool.status())["failing"] and s["workers"]["running"] == 3 and s, 120
     )
