@@ -226,6 +226,7 @@ void ReplicasController::on_started() {
 
 void ReplicasController::on_reconfigured() {
   if (!started()) return;
+  protect_for_scheduler();
   const auto wake = [this] { mark_dirty(); };
   // An owner who is no longer admitted has no claim to the operator's credentials.
   const auto demand = spec().defect ? nullptr : spec().demand;
@@ -237,6 +238,17 @@ void ReplicasController::on_reconfigured() {
     state_.forget_busy_answers();
   } else if (!prober_) {
     prober_ = std::make_unique<BusyProber>(context(), spec(), state_, reader(), wake);
+  }
+}
+
+/// Workers that do not connect to their scheduler may have work before it first calls.
+void ReplicasController::protect_for_scheduler() {
+  const bool is_needed = spec().is_only_sized_by_scheduler();
+  if (std::exchange(protects_for_scheduler_, is_needed) == is_needed) return;
+  if (is_needed) {
+    state_.protect(BusyList::of_all_that_ran());
+  } else if (!ledger().staged().busy_in_force) {
+    state_.set_busy({});
   }
 }
 

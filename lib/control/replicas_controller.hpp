@@ -42,6 +42,7 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   void note_holder_alive(const ScaleRequest& request, const Intent& intent);
   [[nodiscard]] std::optional<int> target_by_demand(const Intent& intent) const;
   Instant expire_ttl();
+  void protect_for_scheduler();
   void renew_ttl();
 
   ReplicasState& state_;
@@ -53,6 +54,7 @@ class ReplicasController final : public PoolController, public ScaleRequests {
   std::string last_holder_heard_;  // Whose silence that is.
   std::uint64_t busy_lists_received_ = 0;
   bool busy_list_known_ = false;
+  bool protects_for_scheduler_ = false;
   bool ttl_ran_out_ = false;
 };
 

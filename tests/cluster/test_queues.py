@@ -189,6 +189,7 @@ def test_celery_loses_no_task_to_an_eviction_or_a_roll(ns, cluster, start_daemon
     ):
         site.send(name, until=name)
         [pod] = site.await_started(name)
+        until(lambda pod=pod: pod in pool.workers("running"))
         assert disturb(pod)
         until(lambda pod=pod: site.consumes(pod) is False, 120)
         site.send(f"after-{name}")

@@ -94,6 +94,22 @@ TEST_F(HostedTest, OneThatOnlySizesIsMissedUntilItCallsAndTakesItsBusyListWithIt
   settle_at(0);
 }
 
+TEST_F(HostedTest, WorkersOfOneThatOnlySizesAreBusyBeforeItsFirstCall) {
+  const std::string keys = "pools: {pool: {max: 9, drainTimeout: 1h, worker: {image: work}, ";
+  schedulers("pool").kubelet.starts_pods = false;
+  serve(keys + "scheduler: {kind: celery, app: a}}}");
+  settle_at(2);
+  const auto workers = pool.running();
+  pool.delete_gracefully(workers.front());
+  ASSERT_TRUE(scale({.target = 0}));
+  world.run_for(1min);
+  EXPECT_THAT(pool.released, IsEmpty());
+  EXPECT_THAT(pool.running(), testing::Contains(workers.back()));
+
+  reload(keys + "}}");
+  settle_at(0);
+}
+
 TEST_F(HostedTest, APoolThatCouldNeverHaveAWorkerIsRefused) {
   serve(hosted("", "budget: {perUser: {pods: 1}}"));
   EXPECT_THAT(make("a", "ann").error().message,
