@@ -12,6 +12,7 @@ import distributed
 import pytest
 from podpool import Client, ConfigurationError, Refused
 from podpool.dask import PodPoolCluster, list_clusters
+from support.dask_workers import Gate
 from support.group import make, pool_names
 from support.hosted import end_of, hosted_pool
 from support.http import request
@@ -197,12 +198,12 @@ def test_a_forgotten_cluster_ends_but_not_while_it_computes(site, tmp_path):
     daemon = site.serve()
     cluster = site.cluster(n_workers=1, shutdown_on_close=False)
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        script = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
-        distributed.fire_and_forget(client.submit(os.system, script))
+        [worker], gate = daemon.pool(cluster.pool).settle(1), Gate(tmp_path)
+        distributed.fire_and_forget(gate.submit(client, "long", worker))
         until(lambda: daemon.pool(cluster.pool).status()["busy"])
     daemon.set_idle_timeout("4s")
     throughout(7, lambda: not daemon.pool(cluster.pool).status()["deleting"])
-    (tmp_path / "go").touch()
+    gate.open()
     assert until(lambda: end_of(daemon, cluster.pool, "ann"))["reason"] == "Idle"
 
 

@@ -1,6 +1,5 @@
 """When a cluster's own pool ends and is made again, with the real Dask and a real hub."""
 
-import os
 import re
 import signal
 import time
@@ -8,6 +7,7 @@ import time
 import distributed
 import pytest
 from podpool import Refused
+from support.dask_workers import Gate, names
 from support.group import pool_names
 from support.manual import assert_reads_like, example, fit
 from support.waiting import throughout, until
@@ -63,14 +63,15 @@ def test_a_forgotten_cluster_ends_and_new_work_makes_it_again(ann, recwarn, tmp_
     client.submit(int).result()  # It is over between two reports.
     until(lambda: pool.status()["idleSeconds"] <= time.monotonic() - since)
 
-    long = client.submit(os.system, f"until [ -e {tmp_path}/go ]; do sleep 0.1; done")
+    gate = Gate(tmp_path)
+    long = gate.submit(client, "long", *names(cluster))
     until(lambda: long.key in cluster.scheduler.tasks)
     cluster.scale(1)  # Returns once the daemon has heard of the task.
     daemon.set_idle_timeout("2s")
     throughout(3, lambda: not pool.status()["deleting"])
     assert said(recwarn, "ended") == []
 
-    (tmp_path / "go").touch()
+    gate.open()
     assert until(lambda: ann.end_reason(cluster.pool)) == "Idle"
     until(lambda: said(recwarn, "ended because it had no work .* persisted data are lost"))
     until(held.cancelled)

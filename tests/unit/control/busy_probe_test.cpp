@@ -37,6 +37,17 @@ profiles: {{work: *pool}})",
     cluster.pool("mine").run_in = pool.run_in;
   }
 
+  void expect_to_last_while_one_is_busy(int workers) {
+    busy = {cluster.pool("mine").running().back()};
+    probes = 0;
+    world.run_for(10min);
+    EXPECT_EQ(live("mine"), workers);
+    EXPECT_LE(probes, 11 * workers);
+    busy.clear();
+    world.run_for(2min);
+    EXPECT_EQ(daemon->instance.find("mine"), nullptr);
+  }
+
   void make_busy(std::size_t count) {
     const auto running = pool.running();
     busy = {running.begin(), running.begin() + static_cast<std::ptrdiff_t>(count)};
@@ -176,32 +187,20 @@ TEST_F(BusyProbeTest, AWorkerThatHangsInItsStartTimesOutAllTheSame) {
 
 TEST_F(BusyProbeTest, AUsersPoolEndsForLackOfWorkOnlyOnceEveryWorkerSaysSo) {
   for (const std::string limit : {"idleTimeout: 1m, expireAfter: 1d", "expireAfter: 1m"}) {
+    SCOPED_TRACE(limit);
     serve_profile(limit);
     run("mine", "ann", 20);
-    busy = {cluster.pool("mine").running().back()};
-    probes = 0;
-    world.run_for(10min);
-    EXPECT_EQ(live("mine"), 20) << limit;
-    EXPECT_LE(probes, 11 * 20) << limit;
-    busy.clear();
-    world.run_for(2min);
-    EXPECT_EQ(daemon->instance.find("mine"), nullptr) << limit;
+    expect_to_last_while_one_is_busy(20);
   }
 }
 
 TEST_F(BusyProbeTest, AUsersPoolIsAskedBeforeItEndsWhateverItsProgramLastSaid) {
   for (const bool working : {true, false}) {
+    SCOPED_TRACE(working);
     serve_profile(working ? "expireAfter: 1m" : "idleTimeout: 1m, expireAfter: 1d");
     run("mine", "ann", 2);
     ASSERT_TRUE(scale({.working = working}, "mine"));
-    busy = {cluster.pool("mine").running().back()};
-    probes = 0;
-    world.run_for(10min);
-    EXPECT_EQ(live("mine"), 2) << working;
-    EXPECT_LE(probes, 11 * 2) << working;
-    busy.clear();
-    world.run_for(2min);
-    EXPECT_EQ(daemon->instance.find("mine"), nullptr) << working;
+    expect_to_last_while_one_is_busy(2);
   }
 }
 
