@@ -1,5 +1,6 @@
 """The gateway's protocol, spoken as Dask Gateway's client speaks it, and podpool's own client."""
 
+import asyncio
 import base64
 import os
 import signal
@@ -10,6 +11,7 @@ from contextlib import ExitStack
 
 import dask
 import pytest
+from distributed.comm import connect
 from podpool.dask import PodPoolCluster, list_clusters
 from podpool.dask.privacy import security_from
 from support.certificates import make_certificate
@@ -179,6 +181,30 @@ def test_a_stop_gives_open_connections_their_time(site):
         cluster.shutdown_on_close = False
         client.close()
     assert gateway.process.wait(60) == 0
+
+
+def test_a_start_is_no_refusal_and_a_connection_given_up_is_closed(site):
+    site.serve()
+    gateway = site.gateway()
+    cluster = site.cluster(url=gateway.url, shutdown_on_close=False)
+    with cluster, site.client(cluster) as client:
+        pid = client.run_on_scheduler(os.getpid)
+    assert "refused" not in gateway.log()
+
+    def opened():
+        return gateway.metric("podpool_gateway_connections")
+
+    async def give_up_in_the_handshake():
+        await asyncio.to_thread(until, lambda: opened() == 0)
+        os.kill(pid, signal.SIGSTOP)
+        connecting = asyncio.ensure_future(connect(f"podpool://{cluster.pool}"))
+        await asyncio.to_thread(until, opened)
+        connecting.cancel()
+        await asyncio.wait([connecting])
+        os.kill(pid, signal.SIGCONT)
+        await asyncio.to_thread(until, lambda: opened() == 0)
+
+    asyncio.run(give_up_in_the_handshake())
 
 
 def test_many_calls_at_once_wait_their_turn(site):

@@ -3,7 +3,8 @@
 import asyncio
 import time
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed.comm.addressing import get_address_host_port, parse_address
@@ -97,7 +98,14 @@ def _target_for(pool: str) -> Target:
 
 
 class PoolConnector(Connector):
-    async def connect(self, address: str, deserialize: bool = True, **_: Any) -> Comm:
+    async def connect(
+        self, address: str, deserialize: bool = True, route: Route | None = None, **_: Any
+    ) -> Comm:
+        """A caller that gives the route follows the pool itself."""
+        if route:
+            with _opening(route, deserialize) as attempt:
+                await asyncio.wait([attempt])
+                return attempt.result()
         try:
             return await self._connect(_target_for(address), deserialize)
         except Unavailable as error:
@@ -110,8 +118,7 @@ class PoolConnector(Connector):
     async def _connect(self, target: Target, deserialize: bool) -> Comm:
         known = None if target.end else target.route
         route = known if known else await asyncio.to_thread(target.look_up)
-        attempt = asyncio.ensure_future(_open(route, deserialize))
-        try:
+        with _opening(route, deserialize) as attempt:
             await asyncio.wait([attempt], timeout=_SLOW_CONNECTION_S)
             if not attempt.done() or attempt.exception():
                 # At the interpreter's exit there are no threads to be had.
@@ -119,16 +126,27 @@ class PoolConnector(Connector):
                     await asyncio.to_thread(target.look_up)
                 if target.end:
                     raise target.end
-            return await attempt
-        finally:
-            attempt.cancel()
+            await asyncio.wait([attempt])
+            return attempt.result()
 
 
-async def _open(route: Route, deserialize: bool) -> Comm:
-    comm: Comm = await TLSConnector().connect(
-        parse_address(route.address)[1], deserialize, **route.connection_args
+@contextmanager
+def _opening(route: Route, deserialize: bool) -> Iterator["asyncio.Future[Comm]"]:
+    """Not to be cancelled: Tornado would finish the handshake, and keep the connection for good."""
+    place = parse_address(route.address)[1]
+    attempt = asyncio.ensure_future(
+        TLSConnector().connect(place, deserialize, **route.connection_args)
     )
-    return comm
+    try:
+        yield attempt
+    except BaseException:
+        attempt.add_done_callback(_close_unwanted)
+        raise
+
+
+def _close_unwanted(attempt: "asyncio.Future[Comm]") -> None:
+    if not (attempt.cancelled() or attempt.exception()):
+        attempt.result().abort()
 
 
 class PoolBackend(TLSBackend):

@@ -177,16 +177,18 @@ class HostedScheduler(Place):
         timeout_s = min(_SHORTEST_CONNECT_S + waited_s / 10, _LONGEST_CONNECT_S)
         with suppress(OSError, Unavailable):
             route = await self._off_loop(self._target.look_up)
-            await (await connect(route.address, timeout_s, **route.connection_args)).close()
+            await (await connect(address_of(self._request.pool), timeout_s, route=route)).close()
             return True
         return False
 
     def _unreached_notices(self, waited_s: float) -> dict[str, str]:
-        if waited_s < _UNREACHED_WORTH_TELLING_S or not self._target.route:
+        if waited_s < _UNREACHED_WORTH_TELLING_S:
             return {}
+        route = self._target.route
+        fault = f"{route.address} does not answer" if route else "it has not called the daemon"
         return {
-            "unreached": f"the scheduler's pod runs, but {self._target.route.address} does not "
-            f"answer; see `podpool logs {self._request.pool} scheduler`, and network policies"
+            "unreached": f"the scheduler's pod runs, but {fault}; "
+            f"see `podpool logs {self._request.pool} scheduler`, and network policies"
         }
 
     async def _learn_of_end(self) -> None:

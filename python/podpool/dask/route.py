@@ -36,14 +36,19 @@ class Route:
 def choose_route(credentials: Credentials, url: str, *, listens: bool) -> Route:
     """It blocks. `url` is where the credentials came from.
 
-    Raises Unavailable while it is too early to tell, since the scheduler may be loading.
+    Behind a gateway, it raises Unavailable until the scheduler listens. Before that, its silence
+    says nothing of the direct way, and the gateway would log each try as a refusal.
     """
     address, key = credentials["address"], credentials["key"]
     security = security_from(credentials["certificate"], key)
     direct = Route(address, address, security, dashboard_path(key))
     gateway = credentials.get("gateway")
+    if gateway is None:
+        return direct
+    if not listens:
+        raise Unavailable("the scheduler has not called the daemon yet")
     # Anywhere but in a pod, that IP would be some other machine's.
-    if gateway is None or (variable("KUBERNETES_SERVICE_HOST") and _is_in_reach(direct, listens)):
+    if variable("KUBERNETES_SERVICE_HOST") and _is_in_reach(direct):
         return direct
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
@@ -54,7 +59,7 @@ def choose_route(credentials: Credentials, url: str, *, listens: bool) -> Route:
     return replace(through, dashboard_link=url + gateway["dashboard"])
 
 
-def _is_in_reach(route: Route, listens: bool) -> bool:
+def _is_in_reach(route: Route) -> bool:
     """This may be a pod of another cluster, so only the scheduler's certificate proves it."""
     context = route.connection_args["ssl_context"]
     place = get_address_host_port(route.address)
@@ -64,7 +69,5 @@ def _is_in_reach(route: Route, listens: bool) -> bool:
             context.wrap_socket(plain),
         ):
             return True
-    except OSError as error:
-        if listens:
-            return False
-        raise Unavailable(f"the scheduler does not listen yet: {error}") from None
+    except OSError:
+        return False
