@@ -222,21 +222,26 @@ def test_any_plugin_may_keep_a_pod(lab):
     assert pool.settle(1) == [kept]
 
 
-def test_a_pod_that_is_being_deleted_gets_no_work(lab, tmp_path):
+@pytest.mark.parametrize("fault", [None, 503])
+def test_a_pod_that_is_being_deleted_gets_no_work(lab, proxy_for, tmp_path, fault):
     # As the first process of a container, Python is deaf to SIGTERM until it has started.
     late = f'cd {tmp_path}; trap "" TERM; touch $0; until [ -e go ]; do sleep 0.1; done; exec "$@"'
     command = ["sh", "-c", late, "$(POD_NAME)", *worker_command("127.0.0.1", lab.port)]
     pool = lab.serve(worker={"command": command, "gracePeriod": "10m"})
-    cluster = lab.cluster(n_workers=1)
+    proxy = proxy_for(lab.daemon)
+    cluster = lab.cluster(proxy.url, n_workers=1)
     (doomed,) = pool.settle(1)
     until((tmp_path / doomed).exists)
     cluster.scale(0)
     pool.settle(terminating=1)
+    until(lambda: cluster.pool_status() and not cluster.workers)
+    proxy.fault = lambda *_: fault
     client = lab.client(cluster)
     futures = client.map(lambda _: os.environ["POD_NAME"], range(8))
     (tmp_path / "go").touch()
-    pool.settle(0)
+    until(lambda: any(f.done() for f in futures) or not pool.status()["workers"]["terminating"])
     assert not any(future.done() for future in futures)
+    proxy.fault = lambda *_: None
     cluster.adapt()
     assert doomed not in client.gather(futures)
 

@@ -109,6 +109,7 @@ class PoolPlugin(SchedulerPlugin):
         """A pass finds out whether a new worker's pod is already being deleted."""
         if not self._error:
             await self._next_pass(_ADMISSION_PATIENCE_S)
+        self._scaler.drain_deleted_pods()  # If the daemon did not answer, by its last listing.
 
     @property
     def offer(self) -> Offer | None:

@@ -87,6 +87,10 @@ class Scaler:
         self.members.workers_changed()
         self._list_at = -math.inf
 
+    def drain_deleted_pods(self) -> None:
+        for pod in self.members.deleted_pods():
+            self._drains.force(pod)
+
     def staying(self) -> list[str]:
         leaving = self._drains.leaving | {leaver["name"] for leaver in self._leavers()}
         return [pod for pod in self.members.pods if pod not in leaving]
@@ -225,8 +229,7 @@ class Scaler:
         nannies = {pod: bool(each[0].nanny) for pod, each in pods.items() if self._is_set_up(each)}
         starts = self._connections.update(listing, nannies, self._unlisted_since, now)
         self.model.note_starts(starts)
-        for pod in self.members.deleted_pods():
-            self._drains.force(pod)
+        self.drain_deleted_pods()
 
     def _is_set_up(self, pod: list[WorkerState]) -> bool:
         new = self._shared.set_up.new_workers
