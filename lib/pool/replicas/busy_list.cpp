@@ -51,9 +51,10 @@ BusyList::BusyList(const std::vector<std::string>& entries, const Roster& roster
   known_idle_ = std::move(idle);
 }
 
-BusyList BusyList::of_all_that_ran() {
+BusyList BusyList::stand_in() {
   BusyList list;
   list.known_idle_.emplace();
+  list.covers_starting_ = true;
   return list;
 }
 
@@ -61,6 +62,7 @@ void BusyList::add(const BusyList& other, const Roster& roster) {
   Hashes either;
   std::ranges::set_union(listed_, other.listed_, std::back_inserter(either));
   listed_ = std::move(either);
+  covers_starting_ = covers_starting_ || other.covers_starting_;
   if (known_idle_ && other.known_idle_) {
     std::erase_if(*known_idle_, [&](std::size_t hash) {
       return !std::ranges::binary_search(*other.known_idle_, hash);
@@ -81,7 +83,8 @@ bool BusyList::covers(const Worker& worker) const {
     return !text.empty() && std::ranges::binary_search(listed_, hash_of(text));
   };
   if (is_listed(pod.name) || is_listed(pod.ip) || is_listed(pod.second_ip)) return true;
-  return known_idle_ && worker.has_run() &&
+  const bool is_starting = !pod.node.empty() && pod.waiting == Reason::starting;
+  return known_idle_ && (worker.has_run() || (covers_starting_ && is_starting)) &&
          !std::ranges::binary_search(*known_idle_, hash_of(pod.uid));
 }
 

@@ -16,8 +16,9 @@ class BusyList {
   /// The entry `*` is every worker that has run, or will.
   BusyList(const std::vector<std::string>& entries, const Roster& roster);
 
-  /// Stands in for a list that is in force, but that this process never got.
-  static BusyList of_all_that_ran();
+  /// For a list that is in force, but that this process never got. That one may name a pod whose
+  /// kubelet has yet to report its start.
+  static BusyList stand_in();
 
   void add(const BusyList& other, const Roster& roster);
 
@@ -31,6 +32,7 @@ class BusyList {
   Hashes listed_;  // Of names and IPs.
   // Set if the entries are not all kept. Then a worker that has run is busy unless it is here.
   std::optional<Hashes> known_idle_;
+  bool covers_starting_ = false;  // Then so is one that is starting on its node.
 };
 
 }  // namespace podpool

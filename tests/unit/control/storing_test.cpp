@@ -40,6 +40,27 @@ TEST_F(ControllerTest, AfterARestartAllCountAsBusyUntilTheNextList) {
   EXPECT_THAT(pool.running(), ElementsAre(names[1]));
 }
 
+TEST_F(ControllerTest, AfterARestartOneThatMayHaveStartedUnseenCountsAsBusyToo) {
+  pool.kubelet.starts_pods = false;
+  start();
+  ASSERT_TRUE(scale({.target = 3}));
+  world.run_for(1s);
+  const auto names = pool.live();
+  pool.edit(names[0], [](Pod& pod) { pod.node = "node"; });
+  pool.edit(names[1], [](Pod& pod) {
+    pod.node = "node";
+    pod.waiting = Reason::image_pull;
+  });
+  ASSERT_TRUE(scale({.busy = std::vector{names[0]}}));
+  start();
+  ASSERT_TRUE(scale({.target = 0}));
+  world.run_for(1min);
+  EXPECT_THAT(pool.live(), ElementsAre(names[0]));
+  ASSERT_TRUE(scale({.busy = std::vector<std::string>{"another"}}));
+  world.run_for(1s);
+  EXPECT_THAT(pool.live(), IsEmpty());
+}
+
 TEST_F(ControllerTest, WithNothingStoredItKeepsThePodsThatAreThere) {
   for (const char* name : {"a", "b", "c"}) pool.add({.name = name, .phase = Phase::running});
   policy.initial = 2;
