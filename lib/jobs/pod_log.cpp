@@ -18,6 +18,11 @@ using kube::ApiError;
 constexpr Duration max_silence = 2min;
 constexpr int max_failures = 8;
 
+/// A kubelet answers 404 until it has heard of a pod that was bound to it.
+bool is_too_early(const ApiError& error, bool pod_was_pending) {
+  return error.has_no_log_yet() || (error.code == 404 && pod_was_pending);
+}
+
 class Reader {
  public:
   Reader(std::shared_ptr<LogSession> session, Pod pod)
@@ -29,12 +34,13 @@ class Reader {
       // Judged before reading, so that the last read comes after the last line.
       const bool ended = has_ended();
       const bool was_caught_up = caught_up_;
+      const bool was_pending = phase() == Phase::pending;
       const auto read = co_await read_once();
       if (read && *read) {
         failures = 0;
         if (ended || !options().follow) break;
         if (!was_caught_up) continue;
-      } else if (!read && !read.error().has_no_log_yet()) {
+      } else if (!read && !is_too_early(read.error(), was_pending)) {
         if (read.error().code == 404) break;
         if (std::exchange(heard_, false)) failures = 0;
         if (!read.error().is_transient() || !options().follow || ++failures > max_failures) {
@@ -61,6 +67,10 @@ class Reader {
     return seen != nullptr && seen->uid == pod_.uid ? seen : nullptr;
   }
 
+  [[nodiscard]] Phase phase() const {
+    return current() != nullptr ? current()->phase : Phase::failed;
+  }
+
   [[nodiscard]] bool has_ended() const {
     // A crash loop counts as failed for a pool, but here the container will run again.
     const Pod* seen = current();
@@ -83,7 +93,6 @@ class Reader {
 
   /// Ends early if the pod's phase changes, and only then, since other pods change often.
   Async<> pause(Duration longest) {
-    const auto phase = [&] { return current() != nullptr ? current()->phase : Phase::failed; };
     const Phase before = phase();
     const Instant deadline = real_now() + longest;
     while (phase() == before && real_now() < deadline) {

@@ -6,10 +6,13 @@ from urllib.parse import quote
 import pytest
 from support.background import Background
 from support.daemon import ROOT, podpool
+from support.fault_proxy import let_through, refuse
 from support.kube import IDLE, kubectl, pod_spec
 from support.stream_relay import StreamRelay
 from support.waiting import until
 from support.webhook import mutating_webhook
+
+UNGATED = json.dumps({"spec": {"schedulingGates": None}})
 
 
 def template(script=IDLE[2], **keys):
@@ -150,6 +153,21 @@ def test_follow_waits_for_containers_and_repeats_no_line_after_a_cut(ns, submit,
     for pod in ns.pods():
         lines = [line for line in child.stdout.splitlines() if pod in line]
         assert lines == [f"[{pod}] größe {i}" for i in range(1, 31)]
+
+
+def test_logs_wait_for_a_kubelet_that_has_not_heard_of_its_pod(ns, submit, proxy, tmp_path):
+    gated = pod_spec(["echo", "hi"], schedulingGates=[{"name": "example.com/gate"}])
+    submit({"template": {"spec": gated}}, "--key", "a")
+    [pod] = until(ns.pods)
+    unknown = refuse(404, {"reason": "NotFound"})
+    proxy.on("get", "pods", lambda call: (unknown if "/log" in call.route else let_through)(call))
+    kubeconfig = ns.kubeconfig(tmp_path / "kubeconfig", server=proxy.url)
+    with Background(tmp_path, "job", "logs", "plan-a", "-f", "--kubeconfig", kubeconfig) as child:
+        child.wait_for("is waiting to start")
+        proxy.heal()
+        kubectl("-n", ns.name, "patch", "pod", pod, "--type=merge", "-p", UNGATED)
+        assert child.wait() == 0
+    assert child.stdout == f"[{pod}] hi\n"
 
 
 def test_follow_goes_on_through_a_restart(ns, submit, tmp_path):
