@@ -222,11 +222,12 @@ def test_any_plugin_may_keep_a_pod(lab):
     assert pool.settle(1) == [kept]
 
 
-@pytest.mark.parametrize("fault", [None, 503])
-def test_a_pod_that_is_being_deleted_gets_no_work(lab, proxy_for, tmp_path, fault):
+@pytest.mark.parametrize(("fault", "options"), [(None, ()), (503, ("--nworkers", "2"))])
+def test_a_pod_that_is_being_deleted_gets_no_work(lab, proxy_for, tmp_path, fault, options):
     # As the first process of a container, Python is deaf to SIGTERM until it has started.
     late = f'cd {tmp_path}; trap "" TERM; touch $0; until [ -e go ]; do sleep 0.1; done; exec "$@"'
-    command = ["sh", "-c", late, "$(POD_NAME)", *worker_command("127.0.0.1", lab.port)]
+    worker = worker_command("127.0.0.1", lab.port, *options)
+    command = ["sh", "-c", late, "$(POD_NAME)", *worker]
     pool = lab.serve(worker={"command": command, "gracePeriod": "10m"})
     proxy = proxy_for(lab.daemon)
     cluster = lab.cluster(proxy.url, n_workers=1)

@@ -29,6 +29,9 @@ class PlainScaler(Scaler):
                 del self._moves[pod]
         return []
 
+    def admit_worker(self, address: str) -> None:
+        pass
+
     def staying(self) -> list[str]:
         pods = super().staying()
         return [pod for pod in pods if not (pod in self._moves or self.members.is_deleted(pod))]

@@ -105,11 +105,11 @@ class PoolPlugin(SchedulerPlugin):
         self._scaler.workers_changed()
         self.wake()
 
-    async def admit_workers(self) -> None:
+    async def admit_worker(self, address: str) -> None:
         """A pass finds out whether a new worker's pod is already being deleted."""
         if not self._error:
             await self._next_pass(_ADMISSION_PATIENCE_S)
-        self._scaler.drain_deleted_pods()  # If the daemon did not answer, by its last listing.
+        self._scaler.admit_worker(address)
 
     @property
     def offer(self) -> Offer | None:

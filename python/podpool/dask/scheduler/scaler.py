@@ -87,9 +87,13 @@ class Scaler:
         self.members.workers_changed()
         self._list_at = -math.inf
 
-    def drain_deleted_pods(self) -> None:
+    def admit_worker(self, address: str) -> None:
+        """One of a deleted pod gets no work. It goes by the last listing, so needs no daemon."""
         for pod in self.members.deleted_pods():
-            self._drains.force(pod)
+            for worker in self.members.workers_of(pod):
+                if worker.address == address:
+                    self._drains.force(pod)
+                    self._shared.cordons.cordon(worker)
 
     def staying(self) -> list[str]:
         leaving = self._drains.leaving | {leaver["name"] for leaver in self._leavers()}
@@ -229,7 +233,8 @@ class Scaler:
         nannies = {pod: bool(each[0].nanny) for pod, each in pods.items() if self._is_set_up(each)}
         starts = self._connections.update(listing, nannies, self._unlisted_since, now)
         self.model.note_starts(starts)
-        self.drain_deleted_pods()
+        for pod in self.members.deleted_pods():
+            self._drains.force(pod)
 
     def _is_set_up(self, pod: list[WorkerState]) -> bool:
         new = self._shared.set_up.new_workers
