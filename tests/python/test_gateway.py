@@ -163,6 +163,7 @@ def test_it_leads_only_to_a_scheduler_that_exists_and_only_so_often(site):
     until(lambda: gateway.metric("podpool_gateway_connections") == 0)
 
     gateway.api("DELETE", f"/clusters/{report['name']}")
+    until(lambda: end_of(site.daemon, report["name"]))
     with pytest.raises(OSError):
         open_to(gateway, report)
 
@@ -197,11 +198,13 @@ def test_a_start_is_no_refusal_and_a_connection_given_up_is_closed(site):
     async def give_up_in_the_handshake():
         await asyncio.to_thread(until, lambda: opened() == 0)
         os.kill(pid, signal.SIGSTOP)
-        connecting = asyncio.ensure_future(connect(f"podpool://{cluster.pool}"))
-        await asyncio.to_thread(until, opened)
-        connecting.cancel()
-        await asyncio.wait([connecting])
-        os.kill(pid, signal.SIGCONT)
+        try:
+            connecting = asyncio.ensure_future(connect(f"podpool://{cluster.pool}"))
+            await asyncio.to_thread(until, opened)
+            connecting.cancel()
+            await asyncio.wait([connecting])
+        finally:
+            os.kill(pid, signal.SIGCONT)
         await asyncio.to_thread(until, lambda: opened() == 0)
 
     asyncio.run(give_up_in_the_handshake())

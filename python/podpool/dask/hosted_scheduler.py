@@ -161,7 +161,7 @@ class HostedScheduler(Place):
                     running_since = running_since or now
                     if await self._answers(now - running_since):
                         return
-                    notices = self._unreached_notices(now - running_since)
+                    notices = self._unreached_notices(status, now - running_since)
             except PodPoolError as error:
                 if not (isinstance(error, Unavailable) or getattr(error, "retry_after", None)):
                     raise
@@ -181,11 +181,15 @@ class HostedScheduler(Place):
             return True
         return False
 
-    def _unreached_notices(self, waited_s: float) -> dict[str, str]:
+    def _unreached_notices(self, status: PoolStatus, waited_s: float) -> dict[str, str]:
         if waited_s < _UNREACHED_WORTH_TELLING_S:
             return {}
-        route = self._target.route
-        fault = f"{route.address} does not answer" if route else "it has not called the daemon"
+        if route := self._target.route:
+            fault = f"{route.address} does not answer"
+        elif status["ttlSeconds"]:
+            fault = "the daemon does not give out its credentials"
+        else:
+            fault = "it has not called the daemon"
         return {
             "unreached": f"the scheduler's pod runs, but {fault}; "
             f"see `podpool logs {self._request.pool} scheduler`, and network policies"
