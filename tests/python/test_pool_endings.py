@@ -20,7 +20,7 @@ def said(warnings, text):
 
 
 def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tmp_path):
-    daemon = ann.serve(expireAfter="3s", idleTimeout="1h")
+    daemon = ann.serve(expireAfter="5s", idleTimeout="1h")
     cluster = ann.cluster()
     client = ann.client(cluster)
     task = client.submit(sum, [1, 2])
@@ -31,13 +31,13 @@ def test_work_goes_on_when_the_hub_forgets_the_token_and_through_outages(ann, tm
 
     ann.hub.forget("ann")
     daemon.stop()  # So that it remembers no token.
-    throughout(4, lambda: task.status == "pending")
+    throughout(6, lambda: task.status == "pending")
     daemon.start()
     assert daemon.get("/v1/pools", token=ann.token).status == 401
     ann.hub.process.send_signal(signal.SIGSTOP)
     try:
         # A task with no worker to run it is work too.
-        throughout(4, lambda: not daemon.pool(cluster.pool).status()["deleting"])
+        throughout(6, lambda: not daemon.pool(cluster.pool).status()["deleting"])
         cluster.scale(1)
         assert task.result(90) == 3
     finally:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.xdist_group("shared_hub")
 # A call through PyDLL keeps the GIL.
 BUSY_CELL = """
 import ctypes, os, time, distributed, podpool.dask
-with podpool.dask.PodPoolCluster(profile="dask", n_workers=1, ttl="3s") as cluster:
+with podpool.dask.PodPoolCluster(profile="dask", n_workers=1, ttl="5s") as cluster:
     client = distributed.Client(cluster)
     pid = client.submit(os.getpid).result()
     data = client.scatter("only in that worker")
@@ -31,11 +31,11 @@ with podpool.dask.PodPoolCluster(profile="dask", n_workers=1, ttl="3s") as clust
 """
 BUSY_DRIVER = """
 import ctypes, podpool.parsl
-provider = podpool.parsl.PodPoolProvider(profile="parsl", lease_seconds=3)
+provider = podpool.parsl.PodPoolProvider(profile="parsl", lease_seconds=5)
 job = provider.submit("exec sleep 600", 1)
 while provider.status([job])[0].status_name != "RUNNING":
     pass
-ctypes.PyDLL(None).sleep(5)
+ctypes.PyDLL(None).sleep(7)
 print(provider.status([job])[0].status_name, provider.pool)
 input()
 """
@@ -71,7 +71,7 @@ input()
 
 
 def test_a_cell_that_holds_the_gil_keeps_its_pool_and_workers(ann):
-    daemon = ann.serve(expireAfter="3s", idleTimeout="1h")
+    daemon = ann.serve(expireAfter="5s", idleTimeout="1h")
     kernel = ann.kernel(BUSY_CELL, DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL="2s")
     assert kernel.stdout.readline() == "working\n"
     daemon.set_idle_timeout("4s")
@@ -81,7 +81,7 @@ def test_a_cell_that_holds_the_gil_keeps_its_pool_and_workers(ann):
 
 
 def test_a_parsl_driver_that_holds_the_gil_keeps_its_blocks_until_it_is_killed(ann):
-    ann.serve(expireAfter="3s", idleTimeout="3s")
+    ann.serve(expireAfter="5s", idleTimeout="5s")
     driver = ann.kernel(BUSY_DRIVER)
     state, pool = driver.stdout.readline().split()
     assert state == "RUNNING"
