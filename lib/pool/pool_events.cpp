@@ -36,8 +36,10 @@ Failure failure_of(const Pod& pod, bool timed_out, WallTime time) {
 
 /// Whether `pod` is the first to show that someone else is deleting a worker that we wanted.
 bool is_eviction(const Worker& worker, const Pod& pod) {
-  // A worker can get work before its kubelet has reported that it runs.
-  const bool works = pod.phase == Phase::running || (!pod.finished() && worker.is_busy());
+  // A worker can get work before its kubelet has reported that it runs. One with the drain hook
+  // can still be kept if that shows later.
+  const bool may_work = worker.is_busy() || (pod.grace_seconds && !pod.node.empty());
+  const bool works = pod.phase == Phase::running || (!pod.finished() && may_work);
   if (!pod.terminating || !works || worker.pod.terminating) return false;
   if (worker.removal == Removal::accepted || worker.is_retired()) return false;
   // Our deletes give the pod's own grace, which tells them from others where that is in doubt.

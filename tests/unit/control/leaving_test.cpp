@@ -213,23 +213,23 @@ TEST_F(LeavingTest, AnEvictedWorkerIsHeldWhileItIsBusyAlsoAcrossARestart) {
   EXPECT_THAT(pool.released, ElementsAre(pods[1], pods[0]));
 }
 
-TEST_F(LeavingTest, ABusyWorkerIsHeldThoughItWasEvictedBeforeItWasSeenToRun) {
+TEST_F(LeavingTest, BusyWorkersAreHeldThoughTheyWereEvictedBeforeTheyWereSeenToRun) {
   policy.drain_timeout = 5min;
   start();
-  settle_at(1);
-  const std::string name = pool.running().front();
-  pool.edit(name, [](Pod& pod) { pod.phase = Phase::pending; });
+  settle_at(2);
+  const auto names = pool.running();
+  for (const auto& name : names) pool.edit(name, [](Pod& pod) { pod.phase = Phase::pending; });
   start();
-  ASSERT_TRUE(scale({.busy = {{name}}}));
+  ASSERT_TRUE(scale({.busy = std::vector<std::string>{names[0], "*"}}));
   pool.kubelet.stop_time = 10min;
-  pool.delete_gracefully(name);
+  for (const auto& name : names) pool.delete_gracefully(name);
   world.run_for(1s);
-  pool.edit(name, [](Pod& pod) { pod.phase = Phase::running; });
+  for (const auto& name : names) pool.edit(name, [](Pod& pod) { pod.phase = Phase::running; });
   world.run_for(1min);
   EXPECT_THAT(pool.released, IsEmpty());
   ASSERT_TRUE(scale({.busy = std::vector<std::string>()}));
   world.run_for(1s);
-  EXPECT_THAT(pool.released, ElementsAre(name));
+  EXPECT_THAT(pool.released, testing::UnorderedElementsAreArray(names));
 }
 
 TEST_F(LeavingTest, AWorkerOnALostNodeIsExplainedAtOnceAndReplacedAfterAMinute) {
