@@ -220,7 +220,7 @@ Intent ReplicasController::first_intent() const { return podpool::first_intent(s
 
 void ReplicasController::on_started() {
   state_.start(intent(), context().moment());
-  if (intent().busy_in_force) state_.protect(BusyList::stand_in());
+  if (intent().busy_in_force) state_.protect(BusyList::stand_in(context().runtime.now()));
   on_reconfigured();
 }
 
@@ -246,7 +246,7 @@ void ReplicasController::protect_for_scheduler() {
   const bool is_needed = spec().is_only_sized_by_scheduler();
   if (std::exchange(protects_for_scheduler_, is_needed) == is_needed) return;
   if (is_needed) {
-    state_.protect(BusyList::stand_in());
+    state_.protect(BusyList::stand_in(context().runtime.now()));
   } else if (!ledger().staged().busy_in_force) {
     state_.set_busy({});
   }
@@ -264,7 +264,8 @@ void ReplicasController::on_intent_changed(Writer writer) {
   log_new_leaves(spec().name, intent(), state_.roster());
   state_.adopt(intent(), context().moment());
   if (writer == Writer::another) {
-    if (intent().busy_in_force && !busy_list_known_) state_.protect(BusyList::stand_in());
+    if (intent().busy_in_force && !busy_list_known_)
+      state_.protect(BusyList::stand_in(context().runtime.now()));
   } else if (state_.asked() != before) {
     log::info("target changed", {{"pool", spec().name}, {"from", before}, {"to", state_.asked()}});
   }

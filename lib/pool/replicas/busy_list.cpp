@@ -11,6 +11,8 @@ namespace {
 // Entries that match no worker yet. Far more than the watch is ever behind by.
 constexpr std::size_t max_unmatched = 4096;
 constexpr std::size_t names_per_worker = 3;  // Its own, and two IPs.
+// A kubelet sends a status that it could not deliver again every ten seconds.
+constexpr Duration start_reported_within = 30s;
 
 std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
 
@@ -51,10 +53,16 @@ BusyList::BusyList(const std::vector<std::string>& entries, const Roster& roster
   known_idle_ = std::move(idle);
 }
 
-BusyList BusyList::stand_in() {
+BusyList BusyList::stand_in(Instant now) {
   BusyList list;
   list.known_idle_.emplace();
-  list.covers_starting_ = true;
+  list.pending_until_ = now + start_reported_within;
+  return list;
+}
+
+BusyList BusyList::without_pending() const {
+  BusyList list = *this;
+  list.pending_until_.reset();
   return list;
 }
 
@@ -62,7 +70,7 @@ void BusyList::add(const BusyList& other, const Roster& roster) {
   Hashes either;
   std::ranges::set_union(listed_, other.listed_, std::back_inserter(either));
   listed_ = std::move(either);
-  covers_starting_ = covers_starting_ || other.covers_starting_;
+  pending_until_ = std::max(pending_until_, other.pending_until_);
   if (known_idle_ && other.known_idle_) {
     std::erase_if(*known_idle_, [&](std::size_t hash) {
       return !std::ranges::binary_search(*other.known_idle_, hash);
@@ -83,8 +91,8 @@ bool BusyList::covers(const Worker& worker) const {
     return !text.empty() && std::ranges::binary_search(listed_, hash_of(text));
   };
   if (is_listed(pod.name) || is_listed(pod.ip) || is_listed(pod.second_ip)) return true;
-  const bool is_starting = !pod.node.empty() && pod.waiting == Reason::starting;
-  return known_idle_ && (worker.has_run() || (covers_starting_ && is_starting)) &&
+  if (pending_until_ && !pod.node.empty()) return true;
+  return known_idle_ && worker.has_run() &&
          !std::ranges::binary_search(*known_idle_, hash_of(pod.uid));
 }
 

@@ -17,8 +17,11 @@ class BusyList {
   BusyList(const std::vector<std::string>& entries, const Roster& roster);
 
   /// For a list that is in force, but that this process never got. That one may name a pod whose
-  /// kubelet has yet to report its start.
-  static BusyList stand_in();
+  /// kubelet has yet to report its start, so for a while this covers every pod that is on a node.
+  static BusyList stand_in(Instant now);
+  /// When it is to be replaced by `without_pending`, so that a stuck pod is not kept for good.
+  [[nodiscard]] Instant pending_until() const { return pending_until_.value_or(never); }
+  [[nodiscard]] BusyList without_pending() const;
 
   void add(const BusyList& other, const Roster& roster);
 
@@ -32,7 +35,7 @@ class BusyList {
   Hashes listed_;  // Of names and IPs.
   // Set if the entries are not all kept. Then a worker that has run is busy unless it is here.
   std::optional<Hashes> known_idle_;
-  bool covers_starting_ = false;  // Then so is one that is starting on its node.
+  std::optional<Instant> pending_until_;
 };
 
 }  // namespace podpool

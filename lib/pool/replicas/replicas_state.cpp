@@ -179,6 +179,7 @@ Departure::Vacancy ReplicasState::vacancy_now() const {
 void ReplicasState::advance(const Moment& at) {
   std::erase_if(higher_targets_, [&](const HigherTarget& held) { return held.until <= at.now; });
   PoolState::advance(at);
+  if (busy_.pending_until() <= at.now) set_busy(busy_.without_pending());
   // A copy, because a lack reviews every worker.
   for (const Worker* worker : Roster::Queue(replicas_.stuck())) {
     if (rooms_.at(worker->rank).is_news(worker->first_seen)) {
@@ -189,7 +190,7 @@ void ReplicasState::advance(const Moment& at) {
 
 Instant ReplicasState::next_deadline() const {
   const Instant held_until = higher_targets_.empty() ? never : higher_targets_.front().until;
-  return std::min(held_until, PoolState::next_deadline());
+  return std::min({held_until, busy_.pending_until(), PoolState::next_deadline()});
 }
 
 }  // namespace podpool

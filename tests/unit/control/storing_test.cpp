@@ -40,25 +40,24 @@ TEST_F(ControllerTest, AfterARestartAllCountAsBusyUntilTheNextList) {
   EXPECT_THAT(pool.running(), ElementsAre(names[1]));
 }
 
-TEST_F(ControllerTest, AfterARestartOneThatMayHaveStartedUnseenCountsAsBusyToo) {
+TEST_F(ControllerTest, AfterARestartOnesThatLookPendingOnANodeCountAsBusyForAWhile) {
   pool.kubelet.starts_pods = false;
   start();
   ASSERT_TRUE(scale({.target = 3}));
   world.run_for(1s);
   const auto names = pool.live();
-  pool.edit(names[0], [](Pod& pod) { pod.node = "node"; });
-  pool.edit(names[1], [](Pod& pod) {
-    pod.node = "node";
-    pod.waiting = Reason::image_pull;
-  });
-  ASSERT_TRUE(scale({.busy = std::vector{names[0]}}));
+  const std::string& working = names[0];
+  const std::string& stuck = names[1];
+  for (const std::string& name : {working, stuck})
+    pool.edit(name, [](Pod& pod) { pod.node = "node"; });
+  ASSERT_TRUE(scale({.busy = std::vector{working}}));
   start();
   ASSERT_TRUE(scale({.target = 0}));
-  world.run_for(1min);
-  EXPECT_THAT(pool.live(), ElementsAre(names[0]));
-  ASSERT_TRUE(scale({.busy = std::vector<std::string>{"another"}}));
-  world.run_for(1s);
-  EXPECT_THAT(pool.live(), IsEmpty());
+  world.run_for(20s);
+  EXPECT_THAT(pool.live(), ElementsAre(working, stuck));
+  pool.edit(working, [](Pod& pod) { pod.phase = Phase::running; });
+  world.run_for(20s);
+  EXPECT_THAT(pool.live(), ElementsAre(working));
 }
 
 TEST_F(ControllerTest, WithNothingStoredItKeepsThePodsThatAreThere) {
