@@ -18,11 +18,6 @@ using kube::ApiError;
 constexpr Duration max_silence = 2min;
 constexpr int max_failures = 8;
 
-/// A kubelet answers 404 until it has heard of a pod that was bound to it.
-bool is_too_early(const ApiError& error, bool pod_was_pending) {
-  return error.has_no_log_yet() || (error.code == 404 && pod_was_pending);
-}
-
 class Reader {
  public:
   Reader(std::shared_ptr<LogSession> session, Pod pod)
@@ -40,7 +35,7 @@ class Reader {
         failures = 0;
         if (ended || !options().follow) break;
         if (!was_caught_up) continue;
-      } else if (!read && !is_too_early(read.error(), was_pending)) {
+      } else if (!read && !read.error().has_no_log_yet(was_pending)) {
         if (read.error().code == 404) break;
         if (std::exchange(heard_, false)) failures = 0;
         if (!read.error().is_transient() || !options().follow || ++failures > max_failures) {

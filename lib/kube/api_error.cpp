@@ -78,7 +78,8 @@ ApiError ApiError::from_network(const net::NetError& error) {
 
 Trouble ApiError::trouble() const { return {reason_for(*this), message, retry_after}; }
 
-bool ApiError::has_no_log_yet() const {
+bool ApiError::has_no_log_yet(bool pod_is_pending) const {
+  if (code == 404) return pod_is_pending;
   const auto says = [&](std::string_view text) { return message.find(text) != std::string::npos; };
   return code == 400 &&
          (says("is waiting to start") || says("is not available") || says("is terminated"));

@@ -30,8 +30,9 @@ struct ApiError {
   /// What this means for a pool. The 403s differ only in their text.
   [[nodiscard]] Trouble trouble() const;
   [[nodiscard]] bool is_transient() const;
-  /// Of a request for a log: its container has not started, or is between two runs.
-  [[nodiscard]] bool has_no_log_yet() const;
+  /// Of a request for a log: its container has not started, or is between two runs. A kubelet
+  /// answers 404 until it has heard of a pod that was bound to it.
+  [[nodiscard]] bool has_no_log_yet(bool pod_is_pending) const;
 };
 
 template <class T>

@@ -310,3 +310,12 @@ def test_a_pool_whose_state_is_slow_to_load_delays_no_other_nor_the_list(
     release.set()
     daemon.pool("slow").settle(pending=1)
     assert not proxy.calls("create", "events")
+
+
+def test_a_worker_that_its_kubelet_has_not_heard_of_has_an_empty_log(proxy, serve_via_proxy):
+    daemon = serve_via_proxy(initial=1)
+    [pod] = daemon.pool().settle(pending=1)
+    unknown = {"reason": "NotFound", "message": "the server could not find the requested resource"}
+    proxy.on("get", "pods", refuse(404, unknown))
+    reply = daemon.get(f"/v1/pools/pool/workers/{pod}/logs")
+    assert (reply.status, reply.text) == (200, "") and proxy.calls("get")

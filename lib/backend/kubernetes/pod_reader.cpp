@@ -36,10 +36,12 @@ class KubernetesReader final : public PodReader {
     net::add_query(call.target, "limitBytes", std::to_string(LogQuery::max_bytes));
     if (query.since) net::add_query(call.target, "sinceTime", format_timestamp(*query.since));
     if (query.timestamps) net::add_query(call.target, "timestamps", "true");
-    logs_.start(std::move(call), [done = std::move(done)](const CallRunner::Reply& reply) {
+    const bool is_pending = pod.phase == Phase::pending;
+    logs_.start(std::move(call), [is_pending,
+                                  done = std::move(done)](const CallRunner::Reply& reply) {
       if (reply) return done(*reply);
       const bool is_gone = reply.error().code == 404 && reply.error().message.starts_with("pods ");
-      if (is_gone || reply.error().has_no_log_yet()) return done(std::string());
+      if (is_gone || reply.error().has_no_log_yet(is_pending)) return done(std::string());
       done(reply.error().trouble());
     });
   }
