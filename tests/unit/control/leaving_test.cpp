@@ -218,7 +218,12 @@ TEST_F(LeavingTest, BusyWorkersAreHeldThoughTheyWereEvictedBeforeTheyWereSeenToR
   start();
   settle_at(2);
   const auto names = pool.running();
-  for (const auto& name : names) pool.edit(name, [](Pod& pod) { pod.phase = Phase::pending; });
+  for (const auto& name : names) {
+    pool.edit(name, [](Pod& pod) {
+      pod.phase = Phase::pending;
+      pod.ready = pod.was_ready = false;
+    });
+  }
   start();
   ASSERT_TRUE(scale({.busy = std::vector<std::string>{names[0], "*"}}));
   pool.kubelet.stop_time = 10min;
