@@ -240,7 +240,7 @@ def test_a_pod_that_is_being_deleted_gets_no_work(lab, proxy_for, tmp_path, faul
     client = lab.client(cluster)
     futures = client.map(lambda _: os.environ["POD_NAME"], range(8))
     (tmp_path / "go").touch()
-    until(lambda: any(f.done() for f in futures) or not pool.status()["workers"]["terminating"])
+    pool.settle(0)
     assert not any(future.done() for future in futures)
     proxy.fault = lambda *_: None
     cluster.adapt()
